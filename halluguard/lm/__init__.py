@@ -1,0 +1,1 @@
+"""Local language models. Every module here but `names` imports torch, so import them late."""

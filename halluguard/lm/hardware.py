@@ -1,0 +1,47 @@
+"""Choose the device, and the precision that is fast on it."""
+
+from typing import get_args
+
+import torch
+
+from halluguard.errors import InputError
+from halluguard.lm.names import Precision
+
+
+def choose_device(requested: str | None = None) -> torch.device:
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    if requested is None:
+        return accelerator or torch.device("cpu")
+    try:
+        device = torch.device(requested)
+    except RuntimeError:
+        raise InputError(f"Unknown device {requested!r}: use cpu, cuda, cuda:N or mps.") from None
+    if device.type != "cpu" and (accelerator is None or accelerator.type != device.type):
+        raise InputError(f"This machine has no {device.type} device: leave the device unset, or use cpu.")
+    return device
+
+
+def choose_precision(device: torch.device, requested: Precision | None = None) -> Precision:
+    if requested is None:
+        return _fastest_float(device)
+    if requested not in get_args(Precision):
+        raise InputError(f"Unknown precision {requested!r}: use {', '.join(get_args(Precision))}.")
+    if requested == "int8" and not (device.type == "cpu" and torch.cpu.get_capabilities().get("avx2")):
+        raise InputError("int8 runs on x86 CPUs only: leave the precision unset.")
+    return requested
+
+
+def compute_dtype(device: torch.device, precision: Precision) -> torch.dtype:
+    if precision == "4bit":
+        precision = _fastest_float(device)
+    return {"bf16": torch.bfloat16, "fp16": torch.float16}.get(precision, torch.float32)
+
+
+def _fastest_float(device: torch.device) -> Precision:
+    if device.type == "cuda":
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    if device.type == "mps":
+        return "fp16"
+    # Without native instructions, bf16 is several times slower than fp32.
+    capabilities = torch.cpu.get_capabilities()
+    return "bf16" if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16") else "fp32"

@@ -1,0 +1,107 @@
+"""Fetch a model's files and build as many of its layers as are needed."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import torch
+import transformers
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
+from safetensors import SafetensorError, safe_open
+
+from halluguard.errors import ModelError
+from halluguard.lm.hardware import compute_dtype
+from halluguard.lm.int8 import convert_to_int8
+from halluguard.lm.names import Precision
+
+_FILES = ["*config.json", "model*.safetensors*", "tokenizer*", "special_tokens_map.json", "*.jinja"]
+_LAYER_NUMBER = re.compile(r"\.(\d+)\.")
+
+
+def fetch(name: str, revision: str | None) -> Path:
+    """Return the folder that holds the model, downloading it on first use."""
+    if Path(name).is_dir():
+        return Path(name)
+    try:
+        return Path(
+            huggingface_hub.snapshot_download(
+                name, revision=revision, allow_patterns=_FILES, ignore_patterns=["*/*"]
+            )
+        )
+    except LocalEntryNotFoundError as error:
+        raise ModelError(
+            f"{name} is not on this machine and huggingface.co cannot be reached: "
+            "connect once to download it, or point HF_HOME at a cache that holds it."
+        ) from error
+    except (HfHubHTTPError, HFValidationError) as error:
+        raise ModelError(
+            f"Cannot get the model {name!r} from huggingface.co: check its name, or set HF_TOKEN if it is gated."
+        ) from error
+    except OSError as error:
+        raise ModelError(f"Cannot download {name} ({error}): free some space, or set HF_HOME.") from error
+
+
+@contextmanager
+def loading_from(folder: Path) -> Iterator[None]:
+    """Keep transformers' load reports out of the caller's output, and turn its errors into one line."""
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity(transformers.logging.ERROR)
+    previous_hook = transformers.logging.set_tqdm_hook(
+        lambda factory, args, options: factory(*args, **options | {"disable": True})
+    )
+    try:
+        yield
+    except (OSError, ValueError, SafetensorError) as error:
+        cause = str(error).partition("\n")[0]
+        raise ModelError(f"Cannot load the model in {folder}: {cause} Download it again.") from error
+    finally:
+        transformers.logging.set_tqdm_hook(previous_hook)
+        transformers.logging.set_verbosity(verbosity)
+
+
+def load_network(folder: Path, depth: int, device: torch.device, precision: Precision) -> Any:
+    """Build the causal model in `folder` with its first `depth` layers."""
+    dtype = compute_dtype(device, precision)
+    with loading_from(folder):
+        config = transformers.AutoConfig.from_pretrained(folder)
+        config.num_hidden_layers = depth
+        if getattr(config, "layer_types", None):
+            config.layer_types = config.layer_types[:depth]
+        options: dict[str, Any] = {"config": config, "dtype": dtype, "device_map": {"": device}}
+        architecture = transformers.MODEL_FOR_CAUSAL_LM_MAPPING.get(type(config), None)
+        if architecture is None:
+            raise ModelError(f"The model in {folder} is a {config.model_type}: use a causal language model.")
+        if precision == "4bit":
+            options["quantization_config"] = transformers.BitsAndBytesConfig(  # type: ignore[no-untyped-call]
+                load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
+            )
+            return architecture.from_pretrained(folder, use_safetensors=True, **options).eval()
+        weights = _read_weights(folder, depth, device, dtype)
+        network, report = architecture.from_pretrained(
+            None, state_dict=weights, output_loading_info=True, **options
+        )
+    if report["missing_keys"]:
+        raise ModelError(f"The safetensors weights in {folder} are incomplete: download the model again.")
+    weights.clear()
+    if precision == "int8":
+        convert_to_int8(decoder_layers(network))
+    return network.eval().requires_grad_(False)
+
+
+def _read_weights(folder: Path, depth: int, device: torch.device, dtype: torch.dtype) -> dict[str, Any]:
+    # transformers maps the whole file while it converts it, which adds half as much again to peak memory.
+    weights = {}
+    for path in sorted(folder.glob("model*.safetensors")):
+        with safe_open(path, framework="pt", backend="pread") as file:
+            for key in file.keys():  # noqa: SIM118
+                layer = _LAYER_NUMBER.search(key)
+                if layer is None or int(layer[1]) < depth:
+                    weights[key] = file.get_tensor(key).to(device, dtype)
+    return weights
+
+
+def decoder_layers(network: Any) -> torch.nn.ModuleList:
+    return next(module for module in network.modules() if isinstance(module, torch.nn.ModuleList))
