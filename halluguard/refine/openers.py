@@ -1,0 +1,54 @@
+"""Tell a question or an instruction by its first words."""
+
+import re
+from collections.abc import Sequence
+
+from rapidfuzz.distance import OSA
+
+from halluguard.refine.lexicon import english
+
+_WH_SUBJECTS = frozenset("what which who whom whose how".split())
+_WH_ADVERBS = frozenset("when where why".split())
+# The second kind also starts orders, names and nouns: "do the sums", "will smith", "can opener".
+_ASKING_VERBS = frozenset("is are was were does did has should would could shall".split())
+_TWO_FACED_VERBS = frozenset("am do have had can will may might must".split())
+VERBS = _ASKING_VERBS | _TWO_FACED_VERBS
+_PRONOUNS = frozenset("i you we they he she".split())
+_SUBJECTS = _PRONOUNS | frozenset("there anyone someone anybody somebody".split())
+_INSTRUCTIONS = frozenset(
+    """please act add analyse analyze answer brainstorm build calculate categorise categorize change check
+    choose classify compare complete compose convert create decide define describe design determine draft
+    estimate evaluate explain extract find fix generate give help identify imagine implement list make name
+    outline pick plan predict prove provide rank rate read recommend reply respond review show solve sort
+    suggest summarise summarize teach tell use write""".split()
+)
+_QUESTION_WORDS = _WH_SUBJECTS | _WH_ADVERBS | VERBS
+_LETTERS = re.compile(r"[a-z]+(?:['’][a-z]+)?|\d+")
+
+
+def first_words(text: str) -> list[str]:
+    """Return the first few words in lower case, reading a mistyped opener as the one that it is close to."""
+    words = _LETTERS.findall(text[:60].lower())
+    if words and len(words[0]) > 2 and words[0] not in english():
+        close = (
+            word for word in sorted(_QUESTION_WORDS | _INSTRUCTIONS) if OSA.distance(word, words[0]) == 1
+        )
+        words[0] = next(close, words[0])
+    return words
+
+
+def is_instruction(words: Sequence[str]) -> bool:
+    return len(words) > 1 and words[0] in _INSTRUCTIONS
+
+
+def is_question(words: Sequence[str]) -> bool:
+    if len(words) < 3:
+        return False
+    first, second = (re.sub(r"n['’]t$", "", word) for word in words[:2])
+    if re.fullmatch(r"(wh(at|o|en|ere|y)|how)['’](s|re|d)", first):
+        return True
+    if first in _WH_SUBJECTS:
+        return second not in _PRONOUNS and second not in ("a", "an")
+    if first in _WH_ADVERBS:
+        return second in VERBS or words[1].endswith(("n't", "n’t")) or second == "to"
+    return first in _ASKING_VERBS or (first in _TWO_FACED_VERBS and second in _SUBJECTS)

@@ -1,0 +1,85 @@
+"""Let the small model choose between a typed word and its repairs, in context."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from halluguard.lm.names import Precision
+from halluguard.refine.edits import apply_edits, capitalised
+from halluguard.refine.protection import Span
+from halluguard.refine.suspects import Suspect
+from halluguard.results import Edit
+
+if TYPE_CHECKING:
+    from halluguard.lm.model import LocalModel
+    from halluguard.lm.packing import Tree
+
+# Told that the text is correct, the model is harder on misspellings.
+_PREFIX = "Questions and requests from our readers, proofread and correctly spelled.\n"
+_WORDS_BEFORE = 14
+_WORDS_AFTER = 3
+_CONTEXT_CHARACTERS = 90
+
+
+class Gap(NamedTuple):
+    """A suspect between the words around it."""
+
+    before: str
+    suspect: Suspect
+    after: str
+
+    @classmethod
+    def around(cls, suspect: Suspect, text: str, request: Span, draft: Sequence[Edit]) -> "Gap":
+        """Read the neighbours as `draft` has them, so that one typo does not excuse the next."""
+        word = suspect.word
+        before = apply_edits(text, draft, request[0], word.start).split(" ")[-_WORDS_BEFORE - 1 :]
+        after = (apply_edits(text, draft, word.end, request[1]) + "\n").split(" ")[: _WORDS_AFTER + 1]
+        return cls(" ".join(before)[-_CONTEXT_CHARACTERS:], suspect, " ".join(after)[:_CONTEXT_CHARACTERS])
+
+
+class Ranker:
+    """Loads the model when it is first needed."""
+
+    def __init__(self, model: str, device: str | None, precision: Precision | None) -> None:
+        self._name, self._device, self._precision = model, device, precision
+
+    def is_name(self, word: str) -> bool:
+        """A vocabulary spends fewer tokens on the form that its training text used more."""
+        encode = self._model().tokenizer.encode
+        return len(encode(f" {capitalised(word)}")) < len(encode(f" {word}"))
+
+    def choose(self, gaps: Sequence[Gap]) -> list[str]:
+        """Return the spelling that wins each gap, which is the typed one unless another clearly beats it."""
+        if not gaps:
+            return []
+        model = self._model()
+        prefix = [*model.tokenizer.start, *model.tokenizer.encode(_PREFIX)]
+        winners = []
+        for gap, branches in zip(
+            gaps, model.log_probs(prefix, [self._tree(gap) for gap in gaps]), strict=True
+        ):
+            options = [
+                (gap.suspect.word.text, 0.0),
+                *((option.text, option.cost) for option in gap.suspect.options),
+            ]
+            scores = [float(branch.sum()) - cost for branch, (_, cost) in zip(branches, options, strict=True)]
+            winners.append(options[scores.index(max(scores))][0])
+        return winners
+
+    def _tree(self, gap: Gap) -> "Tree":
+        from halluguard.lm.packing import Tree
+
+        suspect, encode = gap.suspect, self._model().tokenizer.encode
+        # The model cannot prefer a term that it has never seen.
+        terms = [option.text for option in suspect.options if option.from_glossary]
+        lead = (f"Our terms: {', '.join(terms)}.\n" if terms else "") + f"Q: {gap.before}"
+        trunk = lead.rstrip(" ")
+        space = " " if trunk != lead else ""
+        spellings = [suspect.word.text, *(option.text for option in suspect.options)]
+        if suspect.opens_sentence:
+            spellings = [capitalised(spelling) for spelling in spellings]
+        return Tree(encode(trunk), [encode(space + spelling + gap.after) for spelling in spellings])
+
+    def _model(self) -> "LocalModel":
+        from halluguard.lm.model import shared_model
+
+        return shared_model(self._name, device=self._device, precision=self._precision)
