@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from halluguard.errors import HalluGuardError, InputError, ModelError, ProbeError
+from halluguard.errors import FlaggedError, HalluGuardError, InputError, ModelError, ProbeError
 from halluguard.results import Basis, Check, Claim, Refinement, Verdict
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ __all__ = [
     "Check",
     "Claim",
     "Detector",
+    "FlaggedError",
     "Guard",
     "HalluGuardError",
     "InputError",

@@ -1,5 +1,7 @@
 """Every error that the package raises on purpose. Each message is one line that says what to do."""
 
+from typing import Any
+
 
 class HalluGuardError(Exception):
     """Base class of the errors below."""
@@ -15,3 +17,14 @@ class ModelError(HalluGuardError):
 
 class ProbeError(HalluGuardError):
     """A probe is missing, damaged, too new, or made for another model."""
+
+
+class FlaggedError(HalluGuardError):
+    """A guard with `on_flag="raise"` stopped an answer.
+
+    The message is safe to show. `report` quotes the answer, so it is for the application alone.
+    """
+
+    def __init__(self, message: str, report: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.report = report or {}

@@ -1,0 +1,54 @@
+"""One guarded call, as adapters drive it: plain or streamed, sync or async."""
+
+from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, Generator, Iterable
+from typing import Generic
+
+from halluguard.guard.dialects.dialect import Chunk, Request, Response
+from halluguard.guard.gate import StreamGate
+from halluguard.guard.report import Report
+from halluguard.guard.steps import arun, off_loop, run
+from halluguard.guard.turn import Turn
+
+
+class Call(Generic[Request, Response, Chunk]):
+    """Send what `prepare` returns, then pass the result through `finish` or `stream`.
+
+    Their `send` makes any further request, for a sample or a retry. The adapter closes its own stream.
+    """
+
+    def __init__(self, turn: Turn[Request, Response, Chunk]) -> None:
+        self._turn = turn
+
+    @property
+    def reports(self) -> list[Report]:
+        return self._turn.reports
+
+    def prepare(self) -> Request:
+        return self._turn.prepare()
+
+    async def aprepare(self) -> Request:
+        return await off_loop(self._turn.prepare)
+
+    def finish(self, response: Response, send: Callable[[Request], Response]) -> Response:
+        return run(self._turn.settle(response), send)
+
+    async def afinish(self, response: Response, send: Callable[[Request], Awaitable[Response]]) -> Response:
+        return await arun(self._turn.settle(response), send)
+
+    def stream(
+        self, chunks: Iterable[Chunk], send: Callable[[Request], Response]
+    ) -> Generator[Chunk, None, None]:
+        gate = StreamGate(self._turn)
+        for chunk in chunks:
+            yield from gate.admit(chunk)
+        yield from run(gate.finish(), send)
+
+    async def astream(
+        self, chunks: AsyncIterable[Chunk], send: Callable[[Request], Awaitable[Response]]
+    ) -> AsyncGenerator[Chunk, None]:
+        gate = StreamGate(self._turn)
+        async for chunk in chunks:
+            for ready in gate.admit(chunk):
+                yield ready
+        for ready in await arun(gate.finish(), send):
+            yield ready

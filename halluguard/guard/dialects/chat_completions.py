@@ -1,0 +1,145 @@
+"""OpenAI's chat completions format, as plain JSON."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from halluguard.chat.protocol import Message, text_of
+from halluguard.guard.dialects.dialect import Json, runs_on_client, total_usage, without
+from halluguard.guard.policy import riskiness
+from halluguard.guard.report import REPORT_KEY, Report
+
+_ENVELOPE = ("id", "created", "model", "system_fingerprint", "service_tier")
+_CALLS = ("tool_calls", "function_call")
+# Servers may repeat these in every delta, while all other strings arrive in pieces.
+_SENT_WHOLE = ("role", "id", "type", "finish_reason")
+
+
+class ChatCompletions:
+    def messages(self, request: Json) -> Sequence[Message]:
+        return list(request.get("messages") or ())
+
+    def with_content(self, request: Json, index: int, content: Any) -> Json:
+        messages = list(request["messages"])
+        messages[index] = {**messages[index], "content": content}
+        return request | {"messages": messages}
+
+    def is_repeatable(self, request: Json) -> bool:
+        return runs_on_client(request.get("tools")) and request.get("web_search_options") is None
+
+    def redraw(self, request: Json, temperature: float | None) -> Json:
+        fresh = without(request, "stream", "stream_options", "n", "seed", "temperature", "top_p")
+        return fresh if temperature is None else fresh | {"temperature": temperature}
+
+    def texts(self, response: Json) -> list[str]:
+        messages = [choice.get("message") or {} for choice in response.get("choices") or ()]
+        return [
+            text_of(message.get("content")) or (message.get("audio") or {}).get("transcript") or ""
+            for message in messages
+        ]
+
+    def with_choice(self, response: Json, index: int, redrawn: Json) -> Json:
+        return _with_choice(response, index, redrawn["choices"][0])
+
+    def withhold(self, request: Json, response: Json, index: int, notice: str) -> Json:
+        original = response["choices"][index]["message"]
+        calls = {name: original[name] for name in _CALLS if original.get(name)}
+        # A caller who asked for JSON would fail to parse the notice, and expects a refusal.
+        wants_json = (request.get("response_format") or {}).get("type", "text") != "text"
+        text = {"content": None, "refusal": notice} if wants_json else {"content": notice}
+        # Not `content_filter`, on which the SDK's stream helper raises.
+        finish = next(iter(calls), "stop")
+        message = {"role": "assistant", **text, **calls}
+        return _with_choice(response, index, {"message": message, "logprobs": None, "finish_reason": finish})
+
+    def annotate(self, response: Json, reports: Sequence[Report], spent: Sequence[Json]) -> Json:
+        # Never on the message, which callers send back upstream as history.
+        annotated = response | {REPORT_KEY: max(reports, key=riskiness).to_dict()}
+        if len(reports) > 1:
+            pairs = zip(response["choices"], reports, strict=True)
+            annotated["choices"] = [choice | {REPORT_KEY: report.to_dict()} for choice, report in pairs]
+        if response.get("usage"):
+            annotated["usage"] = total_usage(each.get("usage") for each in spent)
+        return annotated
+
+    def closes(self, chunk: Json) -> bool:
+        choices = chunk.get("choices")
+        if not choices:
+            return bool(chunk.get("usage"))
+        return all(
+            (choice.get("finish_reason") or chunk.get("usage"))
+            and not any(without(choice.get("delta") or {}, "role").values())
+            for choice in choices
+        )
+
+    def join(self, chunks: Sequence[Json]) -> Json:
+        response: Json = {"object": "chat.completion"}
+        pieces: list[Json] = []
+        for chunk in chunks:
+            response |= {name: chunk[name] for name in (*_ENVELOPE, "usage") if chunk.get(name)}
+            _merge_items(pieces, [{"index": 0} | choice for choice in chunk.get("choices") or ()])
+        pieces.sort(key=lambda choice: choice["index"])
+        choices = [without(choice, "delta") | {"message": choice.get("delta", {})} for choice in pieces]
+        return response | {"choices": choices}
+
+    def split(self, request: Json, response: Json) -> list[Json]:
+        envelope, opening, closing = _envelope(response), [], []
+        for choice in response["choices"]:
+            delta = dict(choice["message"])
+            if delta.get("tool_calls"):
+                delta["tool_calls"] = [call | {"index": at} for at, call in enumerate(delta["tool_calls"])]
+            start = {"index": choice["index"], "delta": delta, "logprobs": choice.get("logprobs")}
+            opening.append(envelope | {"choices": [start | {"finish_reason": None}]})
+            end = {"index": choice["index"], "delta": {}, "finish_reason": choice.get("finish_reason")}
+            closing.append(envelope | {"choices": [end]})
+        if response.get("usage"):
+            closing.append(envelope | {"choices": [], "usage": response["usage"]})
+        return opening + self.sign_off(closing, response)
+
+    def sign_off(self, closing: Sequence[Json], response: Json) -> list[Json]:
+        empty = {"choices": [{"index": 0, "delta": {}, "finish_reason": None}]}
+        chunks = [dict(chunk) for chunk in closing] or [_envelope(response) | empty]
+        by_choice = {choice["index"]: choice.get(REPORT_KEY) for choice in response["choices"]}
+        for chunk in chunks:
+            if chunk.get("usage"):
+                chunk["usage"] = response["usage"]
+            if len(by_choice) > 1:
+                chunk["choices"] = [
+                    choice | {REPORT_KEY: by_choice[choice["index"]]} for choice in chunk.get("choices") or ()
+                ]
+        chunks[-1][REPORT_KEY] = response[REPORT_KEY]
+        return chunks
+
+
+def _envelope(response: Json) -> Json:
+    return {name: response[name] for name in _ENVELOPE if name in response} | {
+        "object": "chat.completion.chunk"
+    }
+
+
+def _with_choice(response: Json, index: int, choice: Json) -> Json:
+    choices = list(response["choices"])
+    choices[index] = choice | {"index": choices[index].get("index", index)}
+    return response | {"choices": choices}
+
+
+def _merge_items(items: list[Any], pieces: Sequence[Any]) -> None:
+    for piece in pieces:
+        if not isinstance(piece, Mapping) or piece.get("index") is None:
+            items.append(piece)
+            continue
+        item = next((item for item in items if item.get("index") == piece["index"]), None)
+        if item is None:
+            items.append(item := {})
+        _merge(item, piece)
+
+
+def _merge(whole: Json, piece: Mapping[str, Any]) -> None:
+    for name, value in piece.items():
+        if isinstance(value, Mapping):
+            _merge(whole.setdefault(name, {}), value)
+        elif isinstance(value, list):
+            _merge_items(whole.setdefault(name, []), value)
+        elif isinstance(value, str) and name not in _SENT_WHOLE:
+            whole[name] = whole.get(name, "") + value
+        elif value is not None and value != "":
+            whole[name] = value
