@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,8 +16,12 @@ import charset_normalizer
 from halluguard.errors import InputError
 
 MAX_FILE_BYTES = 1_000_000_000
+_JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+_TABLE_SUFFIXES = {".csv", ".tsv"}
 _DELIMITERS = ",\t;|"
 _HEADER_SEARCH_LINES = 20
+# One indented JSON value, which cannot be read as JSON Lines.
+_SPREAD_OVER_LINES = re.compile(r"^[\[{][ \r]*$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -31,10 +36,10 @@ class Row:
 def read_rows(path: str | Path, required: Sequence[str]) -> list[Row]:
     """Return every row that is not blank. A bad row comes back with its `problem`, a bad file raises."""
     path = Path(path)
-    text = read_text(path)
-    is_table = {".csv", ".tsv"} & {suffix.lower() for suffix in path.suffixes}
-    if not is_table and text.lstrip().startswith(("[", "{")):
-        rows = [_json_row(place, value, required) for place, value in _json_values(path, text)]
+    text = _unfenced(read_text(path))
+    suffixes = {suffix.lower() for suffix in path.suffixes}
+    if suffixes & _JSON_SUFFIXES or (not suffixes & _TABLE_SUFFIXES and text.lstrip().startswith(("[", "{"))):
+        rows = [_json_row(place, value, required) for place, value in _json_values(path, text, required)]
     else:
         rows = list(_table_rows(path, text, required))
     if not rows:
@@ -63,24 +68,33 @@ def read_text(path: str | Path) -> str:
         raise InputError(f"Cannot read {path} ({cause}): check the path and the file.") from error
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"{path} holds more than {MAX_FILE_BYTES:,} bytes: split it.")
-    decoded = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    decoded = charset_normalizer.from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
+    ).best()
     if decoded is None or "\0" in str(decoded):
         raise InputError(f"{path} is not text: save it as UTF-8 text, or a table as CSV.")
     return str(decoded)
+
+
+def _unfenced(text: str) -> str:
+    """Rows copied from a chat come inside a code fence. Its first line is blanked, to keep line numbers."""
+    if text.startswith("```") and text.rstrip().endswith("\n```"):
+        return text[text.index("\n") : text.rindex("```")]
+    return text
 
 
 def _column(name: str) -> str:
     return name.strip().lower()
 
 
-def _json_values(path: Path, text: str) -> Iterator[tuple[str, Any]]:
+def _json_values(path: Path, text: str, required: Sequence[str]) -> Iterator[tuple[str, Any]]:
     try:
         whole = json.loads(text)
     except (ValueError, RecursionError) as error:
-        if text.lstrip().startswith("["):
+        if _SPREAD_OVER_LINES.search(text) or text.lstrip().startswith("["):
             raise InputError(f"{path} is not valid JSON ({error}): mend it.") from error
     else:
-        yield from ((f"row {n}", item) for n, item in enumerate(whole if isinstance(whole, list) else [whole], 1))
+        yield from ((f"row {number}", item) for number, item in enumerate(_items(whole, required), 1))
         return
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if line.strip():
@@ -90,9 +104,22 @@ def _json_values(path: Path, text: str) -> Iterator[tuple[str, Any]]:
                 yield f"line {number}", error
 
 
+def _items(whole: Any, required: Sequence[str]) -> list[Any]:
+    """The rows are the array itself, the one array of objects in an envelope, or a lone object."""
+    if isinstance(whole, list):
+        return whole
+    arrays = [
+        value for value in whole.values() if isinstance(value, list) and value and isinstance(value[0], dict)
+    ]
+    is_envelope = len(arrays) == 1 and not set(required) & set(map(_column, whole))
+    return arrays[0] if is_envelope else [whole]
+
+
 def _json_row(place: str, value: Any, required: Sequence[str]) -> Row:
     if isinstance(value, Exception):
-        return Row(place, problem=f"not valid JSON ({getattr(value, 'msg', value)}): put one object on each line.")
+        return Row(
+            place, problem=f"not valid JSON ({getattr(value, 'msg', value)}): put one object on each line."
+        )
     if not isinstance(value, dict):
         return Row(place, problem=f"not a JSON object: give each row the key {required[0]!r}.")
     values = {_column(key): item for key, item in value.items()}
@@ -118,18 +145,28 @@ def _table_rows(path: Path, text: str, required: Sequence[str]) -> Iterator[Row]
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     lines = list(io.StringIO(text, newline=None))
     header, delimiter, columns = _find_header(path, lines, required)
-    reader = csv.reader(lines[header + 1 :], delimiter=delimiter, skipinitialspace=True, strict=True)
-    while True:
-        place = f"line {header + reader.line_num + 2}"
-        try:
-            cells = next(reader)
-        except StopIteration:
-            return
-        except csv.Error as error:
-            raise InputError(
-                f"{path}, {place}: a quote is out of place ({error}). Quote the whole cell and double its quotes."
-            ) from error
-        if any(cell.strip() for cell in cells[len(columns) :]):
+    index = header + 1
+    while index < len(lines):
+        place, is_empty_value = f"line {index + 1}", lines[index].strip() == '""'
+        cells, used = _record(lines, index, delimiter, len(columns))
+        index += used
+        if cells is None:
+            yield Row(place, problem="a quote is out of place: quote the whole cell and double its quotes.")
+        elif any(cell.strip() for cell in cells[len(columns) :]):
             yield Row(place, problem=f"more cells than columns: quote any cell that holds {delimiter!r}.")
-        elif any(cell.strip() for cell in cells):
-            yield Row(place, dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False)))
+        elif is_empty_value or any(cell.strip() for cell in cells):
+            named = dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))
+            yield Row(place, {name: cell for name, cell in named.items() if name})
+
+
+def _record(lines: Sequence[str], start: int, delimiter: str, width: int) -> tuple[list[str] | None, int]:
+    """Return the cells of the record at `start`, or None if they are ambiguous, and the lines that it takes."""
+    line = lines[start].rstrip("\n")
+    rest = (lines[index] for index in range(start, len(lines)))
+    reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        cells = next(reader)
+    except csv.Error:
+        # Tab-separated files and plain lists are mostly written with no quoting at all.
+        return [line] if width == 1 else line.split("\t") if delimiter == "\t" else None, 1
+    return ([line], 1) if width == 1 and len(cells) > 1 else (cells, reader.line_num)

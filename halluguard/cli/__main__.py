@@ -1,0 +1,3 @@
+from halluguard.cli import main
+
+main()

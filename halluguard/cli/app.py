@@ -1,0 +1,35 @@
+"""Assemble the commands, and turn every deliberate error into one line and a status."""
+
+import io
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from halluguard.cli.ask import ask
+from halluguard.cli.calibrate import calibrate
+from halluguard.cli.check import check
+from halluguard.cli.refine import refine
+from halluguard.cli.terminal import complain
+from halluguard.errors import HalluGuardError
+
+app = typer.Typer(
+    help="Repair a prompt, ask any chat model, and check the answer for hallucinations.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (ask, refine, check, calibrate):
+    app.command()(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments, prog_name="halluguard")
+    except HalluGuardError as error:
+        complain(str(error))
+        sys.exit(1)

@@ -1,0 +1,58 @@
+"""`halluguard ask`"""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from halluguard.cli import options
+from halluguard.errors import HalluGuardError
+
+
+def ask(
+    text: options.Prompt = None,
+    file: options.InputFile = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="A LiteLLM model name. Default: a local model, with no key.")
+    ] = None,
+    context: options.ContextFiles = None,
+    samples: Annotated[
+        int, Option(metavar="N", min=0, help="Draw up to N more answers to settle unsure claims.")
+    ] = 0,
+    glossary: options.Glossary = None,
+    probe: options.Probe = None,
+    device: options.Device = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Repair a prompt, ask a chat model, and check its answer.
+
+    An --input file needs a column named prompt, and may have context.
+    """
+    from halluguard import Detector, Guard, Refiner
+    from halluguard.chat import chat_model
+    from halluguard.cli import batches, inputs, render, terminal
+
+    rows = batches.with_usable_prompts(
+        inputs.gather("prompt", text, file, context=inputs.read_passages(context))
+    )
+    refiner, detector = Refiner(glossary=glossary, device=device), Detector(probe=probe, device=device)
+    guard, chat = Guard(refiner=refiner, detector=detector, samples=samples), chat_model(model)
+    failures: list[str | None] = []
+
+    def answer(row: dict[str, Any]) -> dict[str, Any]:
+        reply = guard.ask(chat, row["prompt"], context=row["context"])
+        if reply.report.error:
+            failures.append(reply.report.reason)
+        return {"answer": reply.text} | reply.report.to_dict()
+
+    with terminal.warnings_at_end():
+        batches.run_rows(
+            "Answering",
+            rows,
+            lambda batch: [answer(row) for row in batch],
+            lambda _, result: render.exchange(result),
+            at_once=1,
+            as_json=as_json,
+        )
+        # The guard delivers an answer that it failed to check. A script must still hear of it.
+        if failures:
+            raise HalluGuardError(failures[0])

@@ -1,0 +1,44 @@
+"""`halluguard calibrate`"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from halluguard.cli import options
+
+
+def calibrate(
+    file: Annotated[Path, Argument(metavar="FILE", help="Your labelled answers.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write the calibrated probe.")],
+    false_alarms: Annotated[
+        float, Option(metavar="RATE", help="Share of right answers that may be flagged.")
+    ] = 0.1,
+    misses: Annotated[float, Option(metavar="RATE", help="Share of wrong answers that may pass.")] = 0.1,
+    probe: options.Probe = None,
+    device: options.Device = None,
+    as_json: Annotated[
+        bool, Option("--json", help="Print one JSON object a basis, and nothing else.")
+    ] = False,
+) -> None:
+    """Set the thresholds from your own labelled answers.
+
+    FILE needs the columns answer and wrong (1 or 0, true or false, yes or no), and may have question, context
+    and samples.
+    """
+    from halluguard import detect
+    from halluguard.cli import inputs, render, terminal
+    from halluguard.rows import read_records
+
+    rows = [row | inputs.parse_cells(row) for row in read_records(file, ["answer", "wrong"])]
+    detector = detect.Detector(probe=probe, device=device)
+    with terminal.progress("Scoring", len(rows)) as advance:
+        achieved = detect.calibrate(
+            rows, out, false_alarms=false_alarms, misses=misses, detector=detector, progress=advance
+        )
+    results = [basis.to_dict() for basis in achieved]
+    if as_json:
+        print(*map(json.dumps, results), sep="\n")
+    else:
+        render.calibration(results, str(out))

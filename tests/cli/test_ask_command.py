@@ -1,0 +1,65 @@
+from pathlib import Path
+
+import pytest
+
+from halluguard import ModelError
+from halluguard.chat import Reply
+
+
+@pytest.fixture
+def chat(monkeypatch):
+    class FakeChat:
+        failure = None
+
+        def __init__(self):
+            self.names, self.prompts = [], []
+
+        def named(self, name, **_):
+            self.names.append(name)
+            return self
+
+        def complete(self, messages, *, temperature=None):
+            if self.failure:
+                raise self.failure
+            self.prompts.append(messages[-1]["content"])
+            return Reply("It is Madrid.", 1, 1)
+
+    fake = FakeChat()
+    monkeypatch.setattr("halluguard.chat.chat_model", fake.named)
+    return fake
+
+
+def test_the_diff_the_answer_and_the_verdict_are_shown(halluguard, detector, chat):
+    outcome = halluguard("ask", "Which city is it", "--model", "some/model")
+    assert (chat.names, chat.prompts) == (["some/model"], ["Which city is it?"])
+    assert outcome.out.startswith("- Which city is it\n+ Which city is it?\n\nIt is Madrid.\n")
+    assert outcome.out.endswith("Verdict: flagged, risk 0.90\n")
+
+
+def test_json_is_the_report_with_the_answer(halluguard, detector, chat):
+    Path("rows.csv").write_text("prompt,context\nWhich city is it?,It is Lyon.\nAnd now?,\n")
+    first, second = halluguard("ask", "--input", "rows.csv", "--json").objects
+    assert (first["answer"], first["verdict"], first["calls"]) == ("It is Madrid.", "flagged", 1)
+    assert second["refinement"]["text"] == "And now?"
+    assert [row.get("context") for row in detector.rows] == [["It is Lyon."], None]
+
+
+def test_an_answer_that_could_not_be_checked_is_shown_and_fails_the_run(halluguard, detector, chat):
+    detector.failure = ModelError("No network: connect once.")
+    outcome = halluguard("ask", "Which city is it?", "--json")
+    assert outcome.objects[0]["verdict"] == "unchecked"
+    assert "No network: connect once." in outcome.complaint
+
+
+def test_a_chat_model_that_fails_gives_one_line_even_after_a_warning(halluguard, detector, chat):
+    chat.failure = ModelError("Set SOME_API_KEY.")
+    assert (
+        halluguard("ask", "whcih city is it", "--device", "abacus").complaint
+        == "halluguard: Set SOME_API_KEY."
+    )
+
+
+def test_a_refiner_that_fails_is_mentioned(halluguard, detector, chat):
+    outcome = halluguard("ask", "whcih city is it", "--device", "abacus")
+    assert chat.prompts == ["whcih city is it"]
+    assert "The refiner failed" in outcome.err

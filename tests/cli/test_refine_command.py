@@ -1,0 +1,49 @@
+import io
+from pathlib import Path
+
+import pytest
+
+
+def test_changed_lines_are_shown_as_a_diff(halluguard):
+    outcome = halluguard("refine", "How do i run it\n```\nmake run\n```")
+    assert (outcome.status, outcome.out) == (0, "- How do i run it\n+ How do I run it?\n")
+
+
+def test_a_good_prompt_is_said_to_be_unchanged(halluguard):
+    assert halluguard("refine", "Why is the sky blue?").out == "The prompt is unchanged.\n"
+
+
+def test_standard_input_and_a_glossary(halluguard, monkeypatch):
+    Path("terms.csv").write_text("term,description\nViT,An image model.\n")
+    monkeypatch.setattr("sys.stdin", io.StringIO("What is a ViT?"))
+    (result,) = halluguard("refine", "-", "--glossary", "terms.csv", "--json").objects
+    assert result["descriptions"] == ["ViT: An image model."]
+    assert result["prompt"].startswith("What is a ViT?\n\n")
+
+
+def test_bad_rows_are_reported_in_their_places(halluguard):
+    lines = ['{"prompt": "Why is it so"}', "{oops", '{"prompt": ["a"]}', '{"prompt": ""}']
+    Path("rows.jsonl").write_text("\n".join(lines))
+    outcome = halluguard("refine", "--input", "rows.jsonl", "--json")
+    first, broken, wrong_type, empty = outcome.objects
+    assert (first["text"], empty["text"]) == ("Why is it so?", "")
+    assert broken["error"].startswith("line 2: not valid JSON")
+    assert wrong_type["error"].startswith("line 3: A prompt must be text")
+    assert "2 of 4 rows" in outcome.complaint
+    assert "line 2: not valid JSON" in halluguard("refine", "--input", "rows.jsonl").out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ([], "--input FILE"),
+        (["text", "--input", "rows.csv"], "either"),
+        (["--input", "missing.csv"], "Cannot read missing.csv"),
+        (["text", "--glossary", "missing.json"], "Cannot read missing.json"),
+        (["whcih one is it", "--device", "abacus"], "Unknown device"),
+    ],
+)
+def test_mistakes_get_one_line(halluguard, arguments, advice):
+    outcome = halluguard("refine", *arguments, "--json")
+    assert advice in outcome.complaint
+    assert outcome.out == ""
