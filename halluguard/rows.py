@@ -160,7 +160,7 @@ def _table_rows(path: Path, text: str, required: Sequence[str]) -> Iterator[Row]
 
 
 def _record(lines: Sequence[str], start: int, delimiter: str, width: int) -> tuple[list[str] | None, int]:
-    """Return the cells of the record at `start`, or None if they are ambiguous, and the lines that it takes."""
+    """Return the cells of the record at `start`, or None if ambiguous, and the lines that it takes."""
     line = lines[start].rstrip("\n")
     rest = (lines[index] for index in range(start, len(lines)))
     reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)

@@ -24,7 +24,7 @@ def run_rows(
     at_once: int,
     as_json: bool,
 ) -> None:
-    """`work` maps rows' values to results, and `show` prints one row's. Bad rows raise, after all the others."""
+    """`work` maps values to results, and `show` prints one. Bad rows raise once the others are done."""
     bad = []
     with progress(label, len(rows)) as advance:
         for start in range(0, len(rows), at_once):

@@ -35,7 +35,7 @@ def warnings_at_end() -> Iterator[None]:
 
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[int], object]]:
-    """Show a bar on standard error, if that is a terminal. Yields a function that takes the rows just done."""
+    """Show a bar on standard error, if that is a terminal. Yields a function to count rows done."""
     # tqdm, because model downloads draw their bars with it and two libraries would overwrite each other.
     from tqdm import tqdm
 

@@ -7,31 +7,28 @@ from importlib.resources import files
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
+from spellchecker import SpellChecker
 
-_WORD_LIST = "frequency_dictionary_en_82_765.txt"
-# The list gives every contraction the same small count, although they are everyday words.
-_CONTRACTION_COUNT = 100_000_000
-_REGIONAL_SPELLINGS = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in [
-        (r"(?<=\w{3}[iy])s(?=e[drs]?$|ers$|ing$|ation|abl)", "z"),
-        (r"(?<=\w{3}[iy])z(?=e[drs]?$|ers$|ing$|ation|abl)", "s"),
-        (r"(?<=\w{3})our", "or"),
-        (r"(?<=\w{2}[bdlmnpv])or", "our"),
-        (r"(?<=\w{3}[ae])ll(?=ed$|ing$|ers?$)", "l"),
-        (r"(?<=\w{3}[ae])l(?=ed$|ing$|ers?$)", "ll"),
-    ]
+_BOOK_WORDS = "frequency_dictionary_en_82_765.txt"
+# The median ratio of a word's count in the first list to its count in the second.
+_SUBTITLE_SCALE = 700
+# Endings that British spelling adds to more words than any list holds.
+_TO_AMERICAN = [
+    (re.compile(r"(?<=\w{3}[iy])s(?=e[drs]?$|ers$|ing$|ation|abl)"), "z"),
+    (re.compile(r"(?<=\w{3})our(?=s?$|ed$|ing|ers?$|ful|less|ite|abl|ation)"), "or"),
+    (re.compile(r"(?<=\w{3}[ae])ll(?=ed$|ing$|ers?$)"), "l"),
 ]
 
 
 class Lexicon:
-    """SymSpell's list: the curated SCOWL words, with counts from Google Books."""
+    """Two curated lists: SymSpell's is British and bookish, pyspellchecker's is American and spoken."""
 
     def __init__(self) -> None:
-        lines = (files("symspellpy") / _WORD_LIST).read_text(encoding="utf-8-sig").splitlines()
-        self._counts = {
-            word: _CONTRACTION_COUNT if "'" in word else int(count) for word, count in map(str.split, lines)
-        }
+        lines = (files("symspellpy") / _BOOK_WORDS).read_text(encoding="utf-8-sig").splitlines()
+        self._counts = {word: int(count) for word, count in map(str.split, lines)}
+        for word, count in SpellChecker().word_frequency.items():
+            if word in self._counts or not word.endswith("'s"):
+                self._counts[word] = max(self.count(word), count * _SUBTITLE_SCALE)
         self._by_length: dict[int, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
         for word in self._counts:
             letters = word.replace("'", "")
@@ -45,7 +42,7 @@ class Lexicon:
     def __contains__(self, word: str) -> bool:
         """True for a lower-case word in American or British spelling."""
         return word in self._counts or any(
-            pattern.sub(replacement, word) in self._counts for pattern, replacement in _REGIONAL_SPELLINGS
+            pattern.sub(replacement, word) in self._counts for pattern, replacement in _TO_AMERICAN
         )
 
     def near(self, typed: str, distance: int) -> list[str]:

@@ -44,11 +44,16 @@ def is_instruction(words: Sequence[str]) -> bool:
 def is_question(words: Sequence[str]) -> bool:
     if len(words) < 3:
         return False
-    first, second = (re.sub(r"n['’]t$", "", word) for word in words[:2])
+    first, second = (_without_not(word) for word in words[:2])
     if re.fullmatch(r"(wh(at|o|en|ere|y)|how)['’](s|re|d)", first):
         return True
     if first in _WH_SUBJECTS:
         return second not in _PRONOUNS and second not in ("a", "an")
     if first in _WH_ADVERBS:
-        return second in VERBS or words[1].endswith(("n't", "n’t")) or second == "to"
+        return second in VERBS or second == "to"
     return first in _ASKING_VERBS or (first in _TWO_FACED_VERBS and second in _SUBJECTS)
+
+
+def _without_not(word: str) -> str:
+    stem = re.sub(r"n['’]t$", "", word)
+    return {"ca": "can", "wo": "will"}.get(stem, stem)

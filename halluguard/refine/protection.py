@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from rapidfuzz.distance import OSA
+
 HIDDEN = "\0"
 Span = tuple[int, int]
 
@@ -31,11 +33,12 @@ _NAMED = re.compile(
     | (?<![\w-])(?:{"|".join(_COMMANDS.split())})(?:\ +(?:install|add|run|get))?\ +[\w-]+
     | (?<!\S)--?[a-z][\w-]*\ +[\w-]+                                                     # an option's value
     | \w+\ *(?:[-+*/<>!=:]?=|->|=>|[+*<>|]\ )\ *\w+                                      # operands
-    | \b(?:word|term|named|called|username|password|variable|define|meaning\ of)\ +(?:is\ +)?\w+
+    | \b(?:the\ (?:word|term|variable)|named|called|username|password|define|meaning\ of)\ +(?:is\ +)?\w+
     | (?<=does\ )\w+(?=\ (?:mean|stand\ for)\b)
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_ALTERNATIVES = re.compile(r"\b(\w{3,})(?=,? (?:or|vs\.?|versus) (\w{3,}))")
 
 
 def hide(text: str, spans: Iterable[Span]) -> str:
@@ -60,8 +63,11 @@ def hide_quoted(text: str) -> str:
 
 
 def named_spans(text: str) -> list[Span]:
-    """Find words that are named rather than used: units, commands, identifiers, a word asked about."""
-    return [match.span() for match in _NAMED.finditer(text)]
+    """Find words that are named rather than used: units, commands, identifiers, words asked about."""
+    compared = (pair for pair in _ALTERNATIVES.finditer(text) if OSA.distance(pair[1], pair[2]) <= 2)
+    return [match.span() for match in _NAMED.finditer(text)] + [
+        (pair.start(), pair.end(2)) for pair in compared
+    ]
 
 
 def _elements(text: str) -> Iterator[Span]:

@@ -18,6 +18,8 @@ _PREFIX = "Questions and requests from our readers, proofread and correctly spel
 _WORDS_BEFORE = 14
 _WORDS_AFTER = 3
 _CONTEXT_CHARACTERS = 90
+# A typo that the chat model can still read is better than a coin toss between two meanings.
+CLEAR_LEAD = 1.0
 
 
 class Gap(NamedTuple):
@@ -53,17 +55,11 @@ class Ranker:
             return []
         model = self._model()
         prefix = [*model.tokenizer.start, *model.tokenizer.encode(_PREFIX)]
-        winners = []
-        for gap, branches in zip(
-            gaps, model.log_probs(prefix, [self._tree(gap) for gap in gaps]), strict=True
-        ):
-            options = [
-                (gap.suspect.word.text, 0.0),
-                *((option.text, option.cost) for option in gap.suspect.options),
-            ]
-            scores = [float(branch.sum()) - cost for branch, (_, cost) in zip(branches, options, strict=True)]
-            winners.append(options[scores.index(max(scores))][0])
-        return winners
+        log_probs = model.log_probs(prefix, [self._tree(gap) for gap in gaps])
+        return [
+            _winner(gap.suspect, [float(branch.sum()) for branch in branches])
+            for gap, branches in zip(gaps, log_probs, strict=True)
+        ]
 
     def _tree(self, gap: Gap) -> "Tree":
         from halluguard.lm.packing import Tree
@@ -83,3 +79,19 @@ class Ranker:
         from halluguard.lm.model import shared_model
 
         return shared_model(self._name, device=self._device, precision=self._precision)
+
+
+def _winner(suspect: Suspect, log_probs: Sequence[float]) -> str:
+    typed, (baseline, *others) = suspect.word.text, log_probs
+    gains = {
+        option.text: log_prob - option.cost - baseline
+        for option, log_prob in zip(suspect.options, others, strict=True)
+    }
+    best = max(gains, key=gains.__getitem__)
+    rivals = [gain for text, gain in gains.items() if not _share_a_stem(text, best) and gain > 0]
+    return best if gains[best] > max(rivals, default=-CLEAR_LEAD) + CLEAR_LEAD else typed
+
+
+def _share_a_stem(one: str, other: str) -> bool:
+    short, long = sorted((one.lower(), other.lower()), key=len)
+    return long.startswith(short)

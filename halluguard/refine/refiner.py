@@ -1,7 +1,7 @@
 """The refiner's pipeline: find the request, doubt some words, let the model choose, tidy up."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from halluguard.refine.punctuation import tidy
 from halluguard.refine.ranking import Gap, Ranker
 from halluguard.refine.request import find_request, is_about_wording
 from halluguard.refine.sentences import Sentence, Word, read_sentences
-from halluguard.refine.suspects import Suspects
+from halluguard.refine.suspects import Suspect, Suspects
 from halluguard.results import Refinement
 
 MAX_CHARACTERS = 5_000_000
@@ -77,17 +77,21 @@ class Refiner:
         reading = _Reading(text, requests, [], [])
         for request in [] if is_about_wording(text) else requests:
             sentences = list(read_sentences(masked, request, self._glossary.spans(text[slice(*request)])))
-            hasty = bool(sentences) and text[sentences[0].start].islower()
-            found = (
-                suspect for sentence in sentences for suspect in self._suspects.find(sentence, hasty=hasty)
+            suspects = list(
+                islice(self._doubt(text, sentences, conversation), _MOST_SUSPECTS - len(reading.gaps))
             )
-            doubted = (suspect for suspect in found if not _is_deliberate(suspect.word, text, conversation))
-            suspects = list(islice(doubted, _MOST_SUSPECTS - len(reading.gaps)))
             guesses = {suspect.word: suspect.guess for suspect in suspects}
             draft = [edit for sentence in sentences for edit in tidy(text, sentence, guesses)]
             reading.sentences.extend(sentences)
             reading.gaps.extend(Gap.around(suspect, text, request, draft) for suspect in suspects)
         return reading
+
+    def _doubt(self, text: str, sentences: Sequence[Sentence], conversation: str) -> Iterator[Suspect]:
+        words = [word for sentence in sentences for word in sentence.words]
+        for sentence in sentences:
+            for suspect in self._suspects.find(sentence, hasty=text[sentences[0].start].islower()):
+                if not _is_deliberate(suspect.word, words, [text, conversation]):
+                    yield suspect
 
     def _finish(self, readings: Sequence[_Reading]) -> list[Refinement]:
         winners = iter(self._ranker.choose([gap for reading in readings for gap in reading.gaps]))
@@ -124,13 +128,14 @@ def _said_by_others(history: Messages) -> str:
     return "\n".join(text for text in texts if isinstance(text, str))[-_HISTORY_CHARACTERS:]
 
 
-def _is_deliberate(word: Word, text: str, conversation: str) -> bool:
-    """A spelling that also stands elsewhere, as in pasted code or an earlier answer, is no slip."""
+def _is_deliberate(word: Word, own_words: Sequence[Word], sources: Sequence[str]) -> bool:
+    """A spelling that also stands outside the request, as in pasted code or an earlier answer, is no slip."""
+    typed = sum(other.text == word.text for other in own_words)
     ending = re.compile(rf"{word.text}(?![a-z])")
     matches = (
         match
-        for source in (text, conversation)
+        for source in sources
         for match in ending.finditer(source)
         if not source[match.start() - 1 : match.start()].isalpha()
     )
-    return len(list(islice(matches, 2))) > 1
+    return len(list(islice(matches, typed + 1))) > typed

@@ -11,19 +11,22 @@ LONGEST_REQUEST = 800
 
 _LINE = re.compile(r"[^\r\n]+")
 _SENTENCE = re.compile(r"\S.*?(?:[.?!:](?=\s)|$)")
-_NOT_PROSE = re.compile(r" {4}|\t|\s*(?:[>|#$%]|//|[-*+•] |\d+[.)] )|.*(?:\t|[;{}\\]\s*$)")
-_LABEL = re.compile(r"\W*(?:(?:my |user )?(?:question|query)|q|user|human)\**:\**\s+", re.IGNORECASE)
+_NOT_PROSE = re.compile(r" {4}|\t|\s*(?:[>|#$%]|//)|.*(?:\t|[;{}\\]\s*$)")
+_LABEL = re.compile(r"\W*(?:(?:\w+ ){0,2}(?:question|query)|q|user|human)\**:\**\s+", re.IGNORECASE)
+_BULLET = re.compile(r" *(?:[-*+•]|\d+[.)]) +")
+_PERSONAL = re.compile(r"(?:i|my|we|our)\b", re.IGNORECASE)
 _ANSWER_CUE = re.compile(r"\W*(?:\w+ )?(?:answer|a|assistant|response)\W*", re.IGNORECASE)
 _POINTS_AHEAD = re.compile(r":\s*$|\b(?:following|below|given|this|these)\b", re.IGNORECASE)
+_POINTS_BACK = re.compile(r"\b(?:above|preceding)\b", re.IGNORECASE)
 _COLON = re.compile(r":(?=\s|$)")
 _ABOUT_WORDING = re.compile(
     r"""\b(?:
       (?:mis)?spel+(?:s|t|ed|ings?|check\w*)? | gramm[ae]r\w* | grammatical\w* | typos? | proof-?read\w*
     | punctuat\w+ | capitali[sz]\w+ | (?:upper|lower)[ -]?case | anagrams? | unscramble | palindromes?
     | rhymes?\ with | pronounc\w+ | pronunciation | translate | how\ (?:do\ \w+|to)\ say | verbatim
-    | (?:letters|characters|vowels|syllables|\w['’]?s)\ (?:are\ )?(?:there\ )?in\ the\ word | how\ many\ letters
+    | in\ the\ word | how\ many\ (?:letters|characters|vowels|syllables|\w['’]?s)
     | (?:correct|repeat|echo|type|copy)\ (?:this|these|my|after|back|exactly|the\ following)
-    | (?:a|an|real|english)\ word | (?:correct|proper|good)\ english
+    | (?:a|real|english)\ word(?!\ (?!that|in|or)\w) | (?:correct|proper|good)\ english
     )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -60,9 +63,12 @@ def _lines(masked: str, start: int, end: int) -> list[Span]:
 def _in_short_prompt(masked: str, lines: list[Span]) -> list[Span]:
     if len(lines) < 2:
         return lines
+    # Material can come before the line that speaks of it, too.
+    backward = [index for index, line in enumerate(lines) if _POINTS_BACK.search(masked, *line)]
+    has_material = backward or any(_introduces_material(masked[start:end]) for start, end in lines)
     requests = []
-    for start, end in lines:
-        if _is_request(masked[start:end]):
+    for start, end in lines[min(backward, default=0) :]:
+        if _is_request(masked[start:end]) or (not has_material and _PERSONAL.match(masked, start, end)):
             requests.append((start, end))
         if _introduces_material(masked[start:end]):
             break
@@ -81,7 +87,7 @@ def _at_either_end(masked: str) -> list[Span]:
         return tail[-1:]
     if _is_request(first) and _introduces_material(first):
         return head[:1]
-    if _is_request(last):
+    if _is_request(last) and not _BULLET.match(last):
         return tail[-1:]
     return head[:1] if _is_request(first) else []
 
@@ -105,7 +111,7 @@ def _introduces_material(line: str) -> bool:
 
 
 def _without_label_and_material(masked: str, start: int, end: int) -> Span:
-    if label := _LABEL.match(masked, start, end):
+    if label := _LABEL.match(masked, start, end) or _BULLET.match(masked, start, end):
         start = label.end()
     colon = _COLON.search(masked, start, end)
     return start, colon.end() if colon else end

@@ -9,12 +9,14 @@ from halluguard.language import is_foreign
 from halluguard.refine.lexicon import english
 from halluguard.refine.protection import Span, hide, named_spans
 
-# Anything else between two spaces (a digit, dot, slash, hyphen, underscore, sigil, accent) is not a plain word.
+# With a digit, dot, slash, hyphen, underscore, sigil or accent in it, a word is not plain.
 _PLAIN_WORD = re.compile(r"(?<!\S)[(*]*([A-Za-z]+(?:['’](?!s\b)[A-Za-z]+)?)(?:['’]s?)?[*),.;:!?]*(?!\S)")
 _SENTENCE_END = re.compile(r"(?:\?|(?<=[a-z]{4})(?<!approx)[.!])\s+")
 _LONGEST_WORD = 30
 _EVERYDAY_COUNT = 5_000_000
 _FOREIGN_PHRASE_WORDS = 3
+# The word list also counts "la", "de" and "el" as everyday words.
+_TINY_WORDS = frozenset("a i an as at be by do if in is it me my of ok on or to up us we".split())
 
 
 class Word(NamedTuple):
@@ -58,14 +60,23 @@ def _plain_words(text: str, offset: int = 0) -> list[Word]:
 
 def _is_other_language(text: str) -> bool:
     # A language identifier alone takes a short query with a typo for French or Dutch.
-    words = [word.key for word in _plain_words(text) if not word.text.istitle() or word.start == 0]
-    unknown = sum(word not in english() for word in words)
+    words = [word for word in _plain_words(text) if not word.text.istitle() or word.start == 0]
+    unknown = _unknown(words)
     if unknown > 2 and unknown > 0.6 * len(words):
         return True
-    everyday = sum(len(word) > 2 and english().count(word) >= _EVERYDAY_COUNT for word in words)
+    everyday = sum(_is_everyday(word) if len(word.key) > 2 else word.key in _TINY_WORDS for word in words)
     return (2 * everyday < len(words) or not text.isascii()) and is_foreign(text)
 
 
 def _without_foreign_phrases(words: list[Word]) -> list[Word]:
-    runs = ((known, list(run)) for known, run in groupby(words, lambda word: word.key in english()))
-    return [word for known, run in runs if known or len(run) < _FOREIGN_PHRASE_WORDS for word in run]
+    """Several unknown words with no everyday word between them are no run of typos."""
+    runs = (list(run) for _, run in groupby(words, _is_everyday))
+    return [word for run in runs if _unknown(run) < _FOREIGN_PHRASE_WORDS for word in run]
+
+
+def _is_everyday(word: Word) -> bool:
+    return english().count(word.key) >= _EVERYDAY_COUNT
+
+
+def _unknown(words: Sequence[Word]) -> int:
+    return sum(word.key not in english() for word in words)

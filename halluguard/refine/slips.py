@@ -3,10 +3,15 @@
 from functools import cache
 from itertools import product
 
+from rapidfuzz.distance import OSA
+
 # Costs are in nats, the unit of the model's log-probabilities.
 LIKELY_SLIP = 2.0
 UNLIKELY_SLIP = 4.0
 FIRST_LETTER = 1.0
+APOSTROPHE = 1.0
+# Most names and rare terms are two slips from some word, so a second slip needs much more evidence.
+SECOND_SLIP = 3.0
 
 _KEYS = {
     key: (row, column + row / 2)
@@ -23,6 +28,7 @@ _SOUND_ALIKE = {pair for group in ("aeiouy", "ck", "cs", "sz", "gj", "mn") for p
 
 def slip_cost(typed: str, meant: str) -> float:
     """An edit distance in which swaps, dropped or doubled letters and near keys or sounds come cheap."""
+    apostrophe = ("'" in typed) != ("'" in meant)
     typed, meant = typed.replace("'", ""), meant.replace("'", "")
 
     @cache
@@ -45,4 +51,5 @@ def slip_cost(typed: str, meant: str) -> float:
                 costs.append(LIKELY_SLIP + rest(i + 2, j + 2))
         return min(costs)
 
-    return rest(0, 0) + FIRST_LETTER * (typed[0] != meant[0])
+    surcharges = FIRST_LETTER * (typed[0] != meant[0]) + SECOND_SLIP * (OSA.distance(typed, meant) > 1)
+    return rest(0, 0) + surcharges + APOSTROPHE * apostrophe

@@ -1,0 +1,126 @@
+"""Repairs, with the real small model."""
+
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from halluguard import InputError, Refiner
+from halluguard.refine.refiner import MAX_CHARACTERS
+
+SOURCES = "The commitee met on tuesday and recieved teh report , as i said. What did it lern?\n" * 200
+REPAIRS = [
+    ("what is the caPital of fRAnce", "What is the capital of France?", 1),
+    ("who is Tendai Mwangi at Zscaler", "Who is Tendai Mwangi at Zscaler?", 1),
+    ("is 0.25 mg/kg ok evry 8h?", "Is 0.25 mg/kg ok every 8h?", 2),
+    ("why dosnt `df.iloc[:, -1]` work in C++/CLI?", "Why doesn't `df.iloc[:, -1]` work in C++/CLI?", 2),
+    ("whcih plannet is closest to the sun", "Which planet is closest to the sun?", 2),
+    ("Whcih river is the longest?", "Which river is the longest?", 2),
+    ("wat time is it", "What time is it?", 2),
+    ("What isthe tallest tower?", "What is the tallest tower?", 2),
+    (
+        "Summarise this **breifly**:\r\n\r\n- teh  first\r\n",
+        "Summarise this **briefly**:\r\n\r\n- teh  first\r\n",
+        2,
+    ),
+]
+
+
+@pytest.mark.parametrize(("typed", "repaired", "stage"), REPAIRS)
+def test_repairs(refiner, typed, repaired, stage):
+    result = refiner.refine(typed)
+    assert (result.original, result.text, result.prompt, result.stage) == (typed, repaired, repaired, stage)
+    assert all(typed[edit.start : edit.end] == edit.before for edit in result.edits)
+
+
+def test_the_context_chooses_between_near_words(refiner):
+    results = refiner.refine_many(["How do I bake a loaf of brear?", "How fast can a polar brear run?"])
+    assert [edit.after for result in results for edit in result.edits] == ["bread", "bear"]
+
+
+def test_terms_that_the_word_list_lacks_are_kept(refiner):
+    prompts = [
+        "How do I plot a numpy array?",
+        "Is the backend slower?",
+        "Is hydralazine safe with amlodipine?",
+    ]
+    assert [result.text for result in refiner.refine_many(prompts)] == prompts
+
+
+@pytest.mark.parametrize(
+    "template", ["{sources}\n{question}", "Use these notes:\n{sources}\nQuestion: {question}\nAnswer:"]
+)
+def test_sources_above_the_question_stay_byte_for_byte(refiner, template):
+    typed = template.format(sources=SOURCES, question="When was the meetnig held?")
+    assert refiner.refine(typed).text == typed.replace("meetnig", "meeting")
+
+
+def test_batches_and_threads_agree_with_single_calls(refiner):
+    typed, repaired, _ = zip(*REPAIRS[4:7], strict=True)
+    assert [result.text for result in refiner.refine_many(["", *typed])] == ["", *repaired]
+    with ThreadPoolExecutor(3) as threads:
+        assert tuple(result.text for result in threads.map(refiner.refine, typed)) == repaired
+
+
+def test_a_glossary_term_repairs_a_near_miss():
+    result = Refiner(glossary={"Quillmark": "Our billing service."}).refine("How do I restart quilmark?")
+    assert result.text == "How do I restart Quillmark?"
+    assert result.descriptions == ("Quillmark: Our billing service.",)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "",
+        " \n",
+        "yes",
+        "What is the capital of Australia?",
+        "Write a haiku about rain",
+        "Why did the neighbours organise a colourful programme at the theatre centre?",
+        "Why did my mom keep practicing math in the gray sulfur mine?",
+        "Who is Tendai Mwangi at Zscaler?",
+        SOURCES + "\nWhat did the committee receive?",
+    ],
+    ids=lambda prompt: prompt[:30],
+)
+def test_a_good_prompt_is_kept_and_needs_no_model(prompt):
+    result = Refiner(device="no such device").refine(prompt)
+    assert (result.prompt, result.stage, result.edits) == (prompt, 0, ())
+
+
+@pytest.mark.parametrize(
+    "unit", ["Some plain words. ", "a", " ", "\n", "`", "<a>", "[", "'a ", "{", "\0", "a: ", "/ "]
+)
+def test_long_input_costs_little(refiner, unit):
+    refiner.refine("Load the word list.")
+    for size in (799, 15_000, 500_000):
+        prompt = "Why " + unit * (size // len(unit) - 4)
+        started = time.process_time()
+        refiner.refine(prompt)
+        assert time.process_time() - started < 1
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda refiner: refiner.refine("a" * (MAX_CHARACTERS + 1)),
+        lambda refiner: refiner.refine(None),
+        lambda refiner: refiner.refine("Why?", history=["hello"]),
+        lambda refiner: refiner.refine_many("one prompt"),
+    ],
+)
+def test_unusable_input_is_refused(refiner, call):
+    with pytest.raises(InputError):
+        call(refiner)
+
+
+def test_settings_are_json_and_tell_refiners_apart():
+    refiners = [
+        Refiner(),
+        Refiner(),
+        Refiner(glossary={"a": "b"}),
+        Refiner(glossary={"a": "c"}),
+        Refiner(model="m"),
+    ]
+    assert len({json.dumps(refiner.settings) for refiner in refiners}) == 4
