@@ -63,7 +63,7 @@ class Glossary:
         done = 0
         for token in _TOKEN.finditer(text):
             start, key = token.start(), token[0].lower()
-            for term in self._by_first_token.get(key) or self._by_first_token.get(key.removesuffix("s"), ()):
+            for term in self._by_first_token.get(key) or self._by_first_token.get(key.removesuffix("s"), []):
                 ending = _TERM_END.match(text, start + len(term))
                 if start >= done and ending and _is_term(text[start : start + len(term)], term):
                     done = ending.end()

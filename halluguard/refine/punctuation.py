@@ -10,6 +10,8 @@ from halluguard.refine.sentences import Sentence, Word
 from halluguard.results import Edit
 
 _SHORTEST_STATEMENT = 4
+# A capital would break a line of code or a shell command that has no fence round it.
+_CODE_MARKS = re.compile(r"[_=|<>\\/@#{}\[\]]|\w[(.]\w|\(\)|\s--?\w")
 # A lone "i" is also an index and a number, so it takes one of these neighbours to make it the pronoun.
 _BEFORE_PRONOUN = VERBS - {"is", "are", "does", "has"}
 _AFTER_PRONOUN = frozenset(
@@ -28,7 +30,8 @@ def tidy(text: str, sentence: Sentence, spellings: Mapping[Word, str]) -> list[E
     repaired = apply_edits(text, _word_edits(chosen), sentence.start, sentence.end)
     opening = first_words(repaired)
     if sentence.words and (first := sentence.words[0]).start == sentence.start:
-        is_prose = is_question(opening) or is_instruction(opening) or len(opening) >= _SHORTEST_STATEMENT
+        is_statement = len(opening) >= _SHORTEST_STATEMENT and not _CODE_MARKS.search(repaired)
+        is_prose = is_question(opening) or is_instruction(opening) or is_statement
         if is_prose and chosen[first].split()[0].replace("’", "'") in english():
             chosen[first] = capitalised(chosen[first])
     return _word_edits(chosen) + (_question_mark(text, sentence) if is_question(opening) else [])

@@ -1,7 +1,7 @@
 """Find the user's own request among the material that was pasted around it."""
 
 import re
-from collections.abc import Iterator
+from itertools import takewhile
 
 from halluguard.refine.openers import first_words, is_instruction, is_question
 from halluguard.refine.protection import HIDDEN, Span, hide_blocks, hide_quoted
@@ -12,6 +12,16 @@ LONGEST_REQUEST = 800
 _LINE = re.compile(r"[^\r\n]+")
 _SENTENCE = re.compile(r"\S.*?(?:[.?!:](?=\s)|$)")
 _NOT_PROSE = re.compile(r" {4}|\t|\s*(?:[>|#$%]|//)|.*(?:\t|[;{}\\]\s*$)")
+_BARE_CODE = re.compile(
+    r"""\s*(?:
+      from\ [\w.]+\ import\b | (?:import|package|using)\ [\w.]+(?:\ as\ \w+|(?:,\ [\w.]+)*)\s*$
+    | (?:(?:async|pub|public|private|static|export)\ )*(?:def|fn|func|function|class)\ \w+\ ?[(:<]
+    | (?:if|elif|for|while|with|except)\ .*:\s*$
+    | (?:(?:let|const|var|val)\ )?[\w.]+\ ?[-+*:]?=[^?]*$
+    | select\ [\w*,.\ ]+\ from\ \w+(?:\ (?:where|join|group|order|limit)\b|\s*$)
+    )""",
+    re.VERBOSE,
+)
 _LABEL = re.compile(r"\W*(?:(?:\w+ ){0,2}(?:question|query)|q|user|human)\**:\**\s+", re.IGNORECASE)
 _BULLET = re.compile(r" *(?:[-*+•]|\d+[.)]) +")
 _PERSONAL = re.compile(r"(?:i|my|we|our)\b", re.IGNORECASE)
@@ -42,7 +52,7 @@ def find_request(text: str) -> tuple[str, list[Span]]:
         spans = _at_either_end(masked)
     own = []
     for start, end in spans:
-        if end - start <= LONGEST_REQUEST and not _NOT_PROSE.match(masked[start:end]):
+        if end - start <= LONGEST_REQUEST and _is_prose(masked[start:end]):
             masked = masked[:start] + hide_quoted(masked[start:end]) + masked[end:]
             own.append(_without_label_and_material(masked, start, end))
     return masked, own
@@ -78,27 +88,31 @@ def _in_short_prompt(masked: str, lines: list[Span]) -> list[Span]:
 
 def _at_either_end(masked: str) -> list[Span]:
     # Only one end is taken: a document may well begin or end with a question of its own.
-    head_start = len(masked) - len(masked.lstrip(HIDDEN + "\r\n"))
-    tail_end = len(masked.rstrip(HIDDEN + " \r\n"))
-    head = list(_pieces(masked, head_start, head_start + LONGEST_REQUEST + 1))
-    tail = list(_pieces(masked, max(0, tail_end - LONGEST_REQUEST - 1), tail_end))
-    first, last = (masked[slice(*head[0])] if head else ""), (masked[slice(*tail[-1])] if tail else "")
-    if _LABEL.match(last):
-        return tail[-1:]
-    if _is_request(first) and _introduces_material(first):
-        return head[:1]
-    if _is_request(last) and not _BULLET.match(last):
-        return tail[-1:]
-    return head[:1] if _is_request(first) else []
+    start = len(masked) - len(masked.lstrip(HIDDEN + "\r\n"))
+    end = len(masked.rstrip(HIDDEN + " \r\n"))
+    first = _lines(masked, start, start + 2 * LONGEST_REQUEST)[:1]
+    last = _lines(masked, max(0, end - 2 * LONGEST_REQUEST), end)[-1:]
+    if last and _LABEL.match(masked, *last[0]):
+        return last
+    opening = _outer_requests(masked, first[0], from_end=False) if first else []
+    if opening and _introduces_material(masked[slice(*opening[0])]):
+        return opening
+    return (_outer_requests(masked, last[0], from_end=True) if last else []) or opening
 
 
-def _pieces(masked: str, start: int, end: int) -> Iterator[Span]:
-    """Yield lines, or the sentences of a line that is as long as a document."""
-    for line in _lines(masked, start, end):
-        if line[1] - line[0] > LONGEST_REQUEST:
-            yield from (sentence.span() for sentence in _SENTENCE.finditer(masked, *line))
-        else:
-            yield line
+def _outer_requests(masked: str, line: Span, *, from_end: bool) -> list[Span]:
+    """Return the span of the requests at one end of a line, if any, without the statements beside them."""
+    if not _is_prose(masked[slice(*line)]) or _BULLET.match(masked, *line):
+        return []
+    sentences = [sentence.span() for sentence in _SENTENCE.finditer(masked, *line)]
+    run = sorted(
+        takewhile(lambda span: _is_request(masked[slice(*span)]), sentences[:: -1 if from_end else 1])
+    )
+    return [(run[0][0], run[-1][1])] if run else []
+
+
+def _is_prose(line: str) -> bool:
+    return not (_NOT_PROSE.match(line) or _BARE_CODE.match(line))
 
 
 def _is_request(line: str) -> bool:

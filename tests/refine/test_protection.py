@@ -38,8 +38,8 @@ PROTECTED = [
     "<teh valeu here>",
     "[teh valeu](docs/teh)",
     "$teh + valeu + x$",
-    "by Tendai Mwangi",
-    "at ACME",
+    "Tendai Mwangi",
+    "ACME",
     "größe",
     "富士山",
     "wapi kituo cha treni kiko",
@@ -65,11 +65,7 @@ def test_spans_and_layout_survive_in_any_prompt(refiner):
         start = 0
         for piece in pieces:
             if piece in PROTECTED:
-                # A plain word that opens a sentence may gain a capital, and nothing else.
-                inside = [
-                    edit for edit in result.edits if edit.start < start + len(piece) and edit.end > start
-                ]
-                assert all(edit.before == "by" or edit.before == "at" for edit in inside), inside
+                assert not [e for e in result.edits if e.start < start + len(piece) and e.end > start]
             start += len(piece) + 1
         assert result.text.count("\n") == typed.count("\n")
 
@@ -116,6 +112,12 @@ def test_any_text_gives_edits_that_add_up(refiner):
         "mujhe kal subah jaldi uthna hai",
         "def valeu(x):\n    retrun x",
         "import nupmy as np",
+        'def total(a, b, c):\n    """what is teh sum"""\n',
+        "from maths import sine, cosine",
+        "for naem in all the names:",
+        "const totl = price + tax",
+        "cat the notes.txt file",
+        "select naem from usrs",
         "ls -la | grep teh",
         "select naem from usrs where id = 3;",
         "> what is teh point",
@@ -139,6 +141,16 @@ def test_prompts_whose_oddities_are_meant_stay(refiner, prompt):
 )
 def test_protection_does_not_swallow_the_users_own_words(refiner, prompt):
     assert "teh" not in refiner.refine(prompt).text
+
+
+@pytest.mark.parametrize("repeats", [40, 400])
+@pytest.mark.parametrize(
+    "layout",
+    ["{document}{question}\nAnswer:", "{question} {document}", "{document}\nIt is teh end. {question}"],
+)
+def test_a_document_on_the_line_of_its_question_stays(refiner, layout, repeats):
+    typed = layout.format(document="The cat sat on teh mat. " * repeats, question="Where did the cat slep?")
+    assert [edit.before for edit in refiner.refine(typed).edits] == ["slep"]
 
 
 def test_a_word_that_others_used_stays_but_the_users_own_typo_does_not(refiner):
