@@ -11,7 +11,7 @@ _ROWS_AT_ONCE = 32
 
 def check(
     text: Annotated[
-        str | None, Argument(metavar="[TEXT]", help="The answer, or - to read standard input.")
+        str | None, Argument(metavar="TEXT", help="The answer, or - to read standard input.")
     ] = None,
     file: options.InputFile = None,
     question: Annotated[str | None, Option(metavar="TEXT", help="The question that was answered.")] = None,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Prompt = Annotated[str | None, Argument(metavar="[TEXT]", help="The prompt, or - to read standard input.")]
+Prompt = Annotated[str | None, Argument(metavar="TEXT", help="The prompt, or - to read standard input.")]
 InputFile = Annotated[
     Path | None, Option("--input", metavar="FILE", help="Take rows from a CSV, TSV, JSON or JSON Lines file.")
 ]
