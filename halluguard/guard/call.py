@@ -29,6 +29,10 @@ class Call(Generic[Request, Response, Chunk]):
     async def aprepare(self) -> Request:
         return await off_loop(self._turn.prepare)
 
+    def note_sent(self, request: Request) -> None:
+        """Base evidence and further requests on this one, where something changed it after `prepare`."""
+        self._turn.request = request
+
     def finish(self, response: Response, send: Callable[[Request], Response]) -> Response:
         return run(self._turn.settle(response), send)
 
@@ -40,7 +44,7 @@ class Call(Generic[Request, Response, Chunk]):
     ) -> Generator[Chunk, None, None]:
         gate = StreamGate(self._turn)
         for chunk in chunks:
-            yield from gate.admit(chunk)
+            yield from run(gate.admit(chunk), send)
         yield from run(gate.finish(), send)
 
     async def astream(
@@ -48,7 +52,7 @@ class Call(Generic[Request, Response, Chunk]):
     ) -> AsyncGenerator[Chunk, None]:
         gate = StreamGate(self._turn)
         async for chunk in chunks:
-            for ready in gate.admit(chunk):
+            for ready in await arun(gate.admit(chunk), send):
                 yield ready
         for ready in await arun(gate.finish(), send):
             yield ready

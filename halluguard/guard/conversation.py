@@ -20,7 +20,7 @@ class Conversation(NamedTuple):
 
 
 def read_conversation(messages: Sequence[Message]) -> Conversation:
-    """Assistant turns, the refiner's descriptions, instructions and a question's premises are never sources."""
+    """Assistant turns, added descriptions, instructions and a question's premises are never sources."""
     question, sources, newest = None, [], newest_user_turn(messages)
     for position, message in enumerate(messages):
         role, content = message.get("role"), message.get("content")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from enum import Enum
+from functools import cache
 from typing import Any
 
 from halluguard.chat import ChatModel, Message
@@ -42,6 +43,7 @@ class Guard:
         retries: The most new answers that `retry` asks for.
         timeout: Seconds for one check. Claims not read by then are `unchecked`.
         block_message: What stands in for a blocked answer.
+        release: `block` and `raise` hold a stream back by the `answer`, or by the `sentence`.
     """
 
     def __init__(
@@ -55,10 +57,11 @@ class Guard:
         retries: int = 2,
         timeout: float | None = None,
         block_message: str = BLOCK_MESSAGE,
+        release: str = "answer",
     ) -> None:
         if on_flag not in list(Action):
             raise InputError(f"Unknown on_flag action {on_flag!r}: use one of {', '.join(Action)}.")
-        self.policy = Policy(Action(on_flag), strict, samples, retries, block_message)
+        self.policy = Policy(Action(on_flag), strict, samples, retries, block_message, release)
         if detector is None and (self.policy.holds_streams or samples):
             raise InputError(
                 "Without a detector nothing is ever flagged: drop on_flag and samples, or keep it."
@@ -107,3 +110,9 @@ class Guard:
         call = self.begin(dialect, {"messages": messages}, CallOptions(context))
         response = call.finish(send(call.prepare()), send)
         return Answer(dialect.texts(response)[0], call.reports[0], **response["usage"])
+
+
+@cache
+def default_guard() -> Guard:
+    """Return the guard that adapters share when they are given none."""
+    return Guard()

@@ -28,7 +28,7 @@ _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|\w+")
 _SENTENCE_GAP = re.compile(r"(?<=[.!?])[\"”')]?\s+|(?<=[。？！])|\n\s*")
 _PARAGRAPH_GAP = re.compile(r"\n\s*\n")
 _RULE = re.compile(r"^[ \t]*[-=_*#]{3,}[ \t]*\r?$", re.M)
-_OPENING = re.compile(r"<([A-Za-z][\w-]{0,40})(?:\s[^<>]{0,300})?>|(\"\"\"|```)([\w+-]*)")
+_OPENING = re.compile(r"<([A-Za-z][\w-]{0,40})(?:\s[^<>]{0,300})?>|(\"\"\"|```)((?<=`)[\w+-]*)?")
 _ANY_TAG = re.compile(r"</?[A-Za-z][\w-]{0,40}(?:\s[^<>]{0,300})?>")
 _LABEL = re.compile(
     r"^[ \t]*(?:#{1,6}[ \t]+(?P<heading>[^\n:]{1,40}):?[ \t]*\r?$|(?P<number>\[\d{1,3}\]):?)"
@@ -48,11 +48,14 @@ _ASKS = re.compile(
 )
 _INSTRUCTS = re.compile(
     r"^\W*(?:(?:please|now|then|briefly|only|always|never|do not|don't|just),? )*"
-    r"(?:answer|respond|reply|summari[sz]e|explain|describe|tell|write|list|cite|translate|say|give me|act as"
-    r"|be (?:brief|concise|polite|helpful|friendly)|you(?: are|'re| will| must| should)|your (?:task|job|role))\b"
-    r"|\b(?:answer(?:ing)? (?:the|this|my|any|in)|your (?:answer|response|reply)|the (?:answer|user)|you don't know)\b",
+    r"(?:answer|respond|reply|summari[sz]e|explain|describe|tell|write|list|cite|translate|say|give me"
+    r"|act as|be (?:brief|concise|polite|helpful|friendly)|you(?: are|'re| will| must| should)"
+    r"|your (?:task|job|role))\b"
+    r"|\b(?:answer(?:ing)? (?:the|this|my|any|in)|your (?:answer|response|reply)|the answer"
+    r"|you don't know)\b|\bto answer\b|, (?:please |just )?(?:reply|respond|say|answer)\b",
     re.I,
 )
+_INTRODUCES = re.compile(r"^(?:use|here|based on|given|read|consider)\b|\bbelow\b", re.I)
 _PERSONAL = re.compile(r"\b(?:I|[Mm]y|me)\b")
 _DIRECTS = re.compile(
     r"\b(?:you|your|assistant|users?)\b|^\W*(?:always|never|do not|don't|use|keep|avoid|be|if|when|make|ask"
@@ -92,7 +95,7 @@ def separate(text: str, *, from_user: bool) -> tuple[str, list[str]]:
     parts = _Parts()
     sections = [section for section in _sections(_RULE.sub("", text)) if section[1].strip() or section[2]]
     announced = any(
-        _POINTS_AT_SOURCE.search(sentence) and _INSTRUCTS.search(sentence) and not _DOUBTS.search(sentence)
+        _announces(sentence)
         for kind, body, _ in sections
         if kind is _Kind.UNMARKED
         for sentence in _sentences(body)
@@ -110,9 +113,10 @@ def separate(text: str, *, from_user: bool) -> tuple[str, list[str]]:
         else:
             parts.rest += _sentences(body)
     sources = list(filter(None, parts.sources))
-    if not sources:
-        return text.strip(), []
     asked = [sentence for sentence in parts.rest if _ASKS.search(sentence)]
+    in_doubt = from_user and any(map(_DOUBTS.search, asked))
+    if not sources or (in_doubt and all(kind is not _Kind.SOURCE for kind, _, _ in sections)):
+        return text.strip(), []
     return " ".join(list(filter(None, parts.questions))[-1:] or asked or parts.rest), sources
 
 
@@ -127,38 +131,49 @@ def _sections(text: str) -> Iterator[_Section]:
     while opening := _OPENING.search(text, position):
         tag, fence, language = opening.groups()
         position, closing = opening.end(), fence or f"</{tag}>"
-        kind = _label_kind(re.sub("[_-]", " ", tag)) if tag else _fence_kind(fence, language)
+        kind = _label_kind(re.sub("[_-]", " ", tag)) if tag else _Kind.SOURCE
         end = -1 if kind is None or closing in unclosed else text.find(closing, position)
         if kind is None or end < 0:
             unclosed.add(closing)
             continue
         before = text[start : opening.start()]
-        if kind is _Kind.SOURCE and fence and _DOUBTS.search(before[-120:]):
+        body = text[position:end]
+        if fence and (_DOUBTS.search(before[-120:]) or (fence == "```" and _is_code(body, language))):
             kind = _Kind.OTHER
         yield from _labelled_sections(before)
-        body = text[position - len(language or "") * (fence == '"""') : end]
         yield kind, _ANY_TAG.sub("", body) if tag else body, ""
         start = position = end + len(closing)
     yield from _labelled_sections(text[start:])
 
 
-def _fence_kind(fence: str, language: str) -> _Kind:
-    holds_prose = fence == '"""' or language in ("", "text", "txt", "md", "markdown", "json", "csv", "yaml")
-    return _Kind.SOURCE if holds_prose else _Kind.OTHER
+def _is_code(body: str, language: str) -> bool:
+    if language:
+        return language not in ("text", "txt", "md", "markdown", "json", "csv", "yaml")
+    is_data = body.lstrip().startswith(("{", "["))
+    return not is_data and len(re.findall(r"[=;{}()<>_]", body)) * 5 > _words(body)
 
 
 def _labelled_sections(text: str) -> Iterator[_Section]:
     labels = list(_LABEL.finditer(text))
-    names = [(label["heading"] or label["lead"] or "source").strip(" \t*#-") for label in labels]
+    sections: list[_Section] = []
     kind, start, lead_in = _Kind.UNMARKED, 0, ""
-    for at, (label, name) in enumerate(zip(labels, names, strict=True)):
+    for at, label in enumerate(labels):
+        name = (label["heading"] or label["lead"] or "source").strip(" \t*#-")
         short = _label_kind(name)
         found = short or _lead_in_kind(name)
-        if found is None or (kind is _Kind.SOURCE and _is_inside_source(text, labels[at:][:2], short, found)):
-            continue
-        yield from _section(kind, text[start : label.start()], lead_in, last=found is not _Kind.SOURCE)
-        kind, start, lead_in = found, label.end(), "" if short else name
-    yield from _section(kind, text[start:], lead_in, last=True)
+        if found and not (
+            kind is _Kind.SOURCE and _is_inside_source(text, labels[at : at + 2], short, found)
+        ):
+            sections.append((kind, text[start : label.start()].strip(), lead_in))
+            kind, start, lead_in = found, label.end(), "" if short else name
+    sections.append((kind, text[start:].strip(), lead_in))
+    kinds = [section[0] for section in sections]
+    for (kind, body, lead_in), following in zip(sections, [*kinds[1:], None], strict=True):
+        # Nothing marks the end of the last source, so the requests that trail it are cut off.
+        is_last_source = kind is _Kind.SOURCE and following is not _Kind.SOURCE
+        end = _end_of_source(body, _Kind.QUESTION in kinds) if is_last_source else len(body)
+        yield kind, body[:end], lead_in
+        yield _Kind.OTHER, body[end:], ""
 
 
 def _is_inside_source(text: str, labels: list[re.Match[str]], short: _Kind | None, found: _Kind) -> bool:
@@ -189,20 +204,17 @@ def _lead_in_kind(lead_in: str) -> _Kind | None:
     return _Kind.SOURCE if pointer and not _DOUBTS.search(lead_in) else None
 
 
-def _section(kind: _Kind, body: str, lead_in: str, *, last: bool) -> Iterator[_Section]:
-    """Nothing marks the end of the last source, so requests that trail it are cut off here."""
-    end = len(body := body.strip())
-    if kind is _Kind.SOURCE and last:
-        end = _end_of_statements(body)
-    yield kind, body[:end], lead_in
-    yield _Kind.OTHER, body[end:], ""
-
-
-def _end_of_statements(text: str) -> int:
+def _end_of_source(text: str, asked_elsewhere: bool) -> int:
     end = len(text)
     for gap in reversed(list(_PARAGRAPH_GAP.finditer(text))):
         paragraph = text[gap.end() : end]
-        if _words(paragraph) >= _FEWEST_WORDS_INLINE or not any(map(_is_request, _sentences(paragraph))):
+        requests = " ".join(filter(_is_request, _sentences(paragraph)))
+        if asked_elsewhere:
+            trails = 2 * len(requests) > len(paragraph)
+        else:
+            holds_question = bool(requests) or (end == len(text) and _is_query(paragraph))
+            trails = holds_question and _words(paragraph) < _FEWEST_WORDS_INLINE
+        if not trails:
             break
         end = gap.start()
     if end < len(text):
@@ -216,27 +228,59 @@ def _end_of_statements(text: str) -> int:
 
 def _read_unmarked(text: str, parts: _Parts, from_user: bool, announced: bool) -> None:
     stated: list[str] = []
-    for paragraph in filter(str.strip, _PARAGRAPH_GAP.split(text.strip())):
+    paragraphs = list(filter(str.strip, _PARAGRAPH_GAP.split(text.strip())))
+    # A user asks at the beginning or the end; a system prompt instructs at the beginning.
+    edges = (0, len(paragraphs) - 1) if from_user else (0,)
+    for at, paragraph in enumerate(paragraphs):
         sentences = _sentences(paragraph)
-        opinion = _PERSONAL if from_user else _DIRECTS
-        facts = [s for s in sentences if not _is_request(s) and (announced or not opinion.search(s))]
-        if len(facts) == len(sentences) or _words(" ".join(facts)) >= _FEWEST_WORDS_INLINE:
-            # Only the ends are trimmed: a question in the middle of a document is part of it.
-            first, last = sentences.index(facts[0]), len(sentences) - sentences[::-1].index(facts[-1])
-            stated.append(paragraph[paragraph.find(facts[0]) : paragraph.rfind(facts[-1]) + len(facts[-1])])
-            parts.rest += sentences[:first] + sentences[last:]
-        elif not from_user and _words(" ".join(facts)) >= _FEWEST_WORDS_APART:
-            stated.append(" ".join(facts))
-        else:
+        if from_user and at in edges and not parts.questions and _is_query(paragraph):
+            parts.rest.append(paragraph)
+            continue
+        facts = _statements(sentences, from_user, announced)
+        if not _is_document(paragraph, facts, from_user, at in edges):
             parts.rest += sentences
+            continue
+        # Only the ends are trimmed: a question in the middle of a document is part of it.
+        first, last = sentences.index(facts[0]), len(sentences) - sentences[::-1].index(facts[-1])
+        stated.append(paragraph[paragraph.find(facts[0]) : paragraph.rfind(facts[-1]) + len(facts[-1])])
+        parts.rest += sentences[:first] + sentences[last:]
     if announced or _words(" ".join(stated)) >= _FEWEST_WORDS_APART:
         parts.sources.append("\n\n".join(stated))
     else:
         parts.rest += stated
 
 
+def _is_document(paragraph: str, facts: list[str], from_user: bool, at_edge: bool) -> bool:
+    known, words = set(facts), _words(" ".join(facts))
+    lines = [{sentence in known for sentence in _sentences(line)} for line in paragraph.splitlines()]
+    if all(False not in line for line in lines):
+        return bool(facts)
+    if not at_edge:
+        return words >= _FEWEST_WORDS_APART or 2 * words > _words(paragraph)
+    shares_a_line = from_user and any(len(line) > 1 for line in lines)
+    return words >= (_FEWEST_WORDS_INLINE if shares_a_line else _FEWEST_WORDS_APART)
+
+
+def _statements(sentences: list[str], from_user: bool, announced: bool) -> list[str]:
+    """Leave out requests, a user's account of things, and a system prompt's rules of conduct."""
+    stated = [sentence for sentence in sentences if not _is_request(sentence)]
+    impersonal = [s for s in stated if not (_PERSONAL if from_user else _DIRECTS).search(s)]
+    # An announced document may well say "I" or "you".
+    return stated if announced and impersonal else impersonal
+
+
+def _announces(sentence: str) -> bool:
+    introduces = _INSTRUCTS.search(sentence) or _INTRODUCES.search(sentence)
+    return bool(introduces and _POINTS_AT_SOURCE.search(sentence)) and not _DOUBTS.search(sentence)
+
+
 def _is_request(sentence: str) -> bool:
-    return bool(_ASKS.search(sentence) or _INSTRUCTS.search(sentence))
+    return bool(_ASKS.search(sentence) or _INSTRUCTS.search(sentence)) or _announces(sentence)
+
+
+def _is_query(paragraph: str) -> bool:
+    """A few words without any punctuation, as typed into a search box."""
+    return bool(re.fullmatch(r"[\w' -]{1,100}", paragraph.strip()))
 
 
 def _sentences(text: str) -> list[str]:

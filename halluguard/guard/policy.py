@@ -24,11 +24,16 @@ class Policy:
     samples: int
     retries: int
     block_message: str
+    release: str
 
     def __post_init__(self) -> None:
         for name, count in (("samples", self.samples), ("retries", self.retries)):
             if not isinstance(count, int) or count < 0:
                 raise InputError(f"{name} must be a whole number, 0 or more, not {count!r}.")
+        if self.release not in ("answer", "sentence"):
+            raise InputError(f"release must be 'answer' or 'sentence', not {self.release!r}.")
+        if self.release == "sentence" and self.on_flag not in (Action.BLOCK, Action.RAISE):
+            raise InputError("release='sentence' needs on_flag='block' or 'raise'.")
 
     @property
     def holds_streams(self) -> bool:

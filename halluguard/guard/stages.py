@@ -13,6 +13,8 @@ from halluguard.guard.tracing import span
 from halluguard.results import Check, Refinement, Verdict
 
 logger = logging.getLogger("halluguard")
+DETECTOR_FAILED = "The detector failed"
+"""How the reason of such an `unchecked` answer begins."""
 _REMEMBERED_TURNS = 256
 
 
@@ -88,9 +90,7 @@ class Stages:
                 check = self.detector.check(text, **given)
                 attributes.update(verdict=str(check.verdict), risk=check.risk, claims=len(check.claims))
         except Exception as error:
-            return Finding(
-                text, Check(Verdict.UNCHECKED, None, log_failure("The detector failed", error)), error
-            )
+            return Finding(text, Check(Verdict.UNCHECKED, None, log_failure(DETECTOR_FAILED, error)), error)
         return Finding(text, check)
 
 

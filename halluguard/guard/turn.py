@@ -4,7 +4,7 @@ import time
 from functools import cached_property, partial
 from typing import Any, Generic
 
-from halluguard.errors import FlaggedError
+from halluguard.errors import FlaggedError, InputError
 from halluguard.guard.conversation import read_conversation
 from halluguard.guard.dialects.dialect import Chunk, Dialect, Request, Response
 from halluguard.guard.options import CallOptions
@@ -42,13 +42,15 @@ class Turn(Generic[Request, Response, Chunk]):
 
     def prepare(self) -> Request:
         """Return the request to send. Blocks while the refiner works."""
+        if self.policy.holds_streams and self.dialect.is_deferred(self.request):
+            raise InputError("A background answer cannot be stopped: drop `background`, or skip the guard.")
         if rewrite := refine_newest(self._stages, self.dialect.messages(self.request)):
             self._refinement = rewrite.refinement
             if rewrite.refinement.prompt != rewrite.refinement.original:
                 self.request = self.dialect.with_content(self.request, rewrite.position, rewrite.content)
         return self.request
 
-    def settle(self, response: Response) -> Steps[Response]:
+    def settle(self, response: Response, *, follows_text: bool = False) -> Steps[Response]:
         """Check each choice, act on its verdict, and return the response to deliver."""
         self._received.append(response)
         outcomes: list[tuple[Finding, Action]] = []
@@ -60,13 +62,19 @@ class Turn(Generic[Request, Response, Chunk]):
                 if redrawn is not None:
                     response = self.dialect.with_choice(response, index, redrawn)
             elif action is Action.BLOCK:
-                response = self.dialect.withhold(self.request, response, index, self.policy.block_message)
+                notice = "\n\n" * follows_text + self.policy.block_message
+                response = self.dialect.withhold(self.request, response, index, notice)
             elif action is Action.RAISE:
                 message = f"The answer was stopped as {finding.check.verdict}: see this error's report."
                 raise FlaggedError(message, self._report(finding, action).to_dict()) from finding.error
             outcomes.append((finding, action))
         self.reports = [self._report(finding, action) for finding, action in outcomes]
         return self.dialect.annotate(response, self.reports, self._received)
+
+    def clears(self, beginning: str) -> Steps[bool]:
+        """Say whether the beginning of an answer may go out before the rest is written."""
+        finding: Finding = yield Compute(partial(self._check, beginning))
+        return self._action_for(finding) is Action.ANNOTATE and not self.policy.wants_samples(finding.check)
 
     def _action_for(self, finding: Finding) -> Action:
         on_flag = self.policy.on_flag

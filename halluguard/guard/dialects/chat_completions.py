@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from halluguard.chat.protocol import Message, text_of
-from halluguard.guard.dialects.dialect import Json, runs_on_client, total_usage, without
+from halluguard.guard.dialects.dialect import Json, JsonDialect, total_usage, without
 from halluguard.guard.policy import riskiness
 from halluguard.guard.report import REPORT_KEY, Report
 
@@ -14,7 +14,7 @@ _CALLS = ("tool_calls", "function_call")
 _SENT_WHOLE = ("role", "id", "type", "finish_reason")
 
 
-class ChatCompletions:
+class ChatCompletions(JsonDialect):
     def messages(self, request: Json) -> Sequence[Message]:
         return list(request.get("messages") or ())
 
@@ -22,13 +22,6 @@ class ChatCompletions:
         messages = list(request["messages"])
         messages[index] = {**messages[index], "content": content}
         return request | {"messages": messages}
-
-    def is_repeatable(self, request: Json) -> bool:
-        return runs_on_client(request.get("tools")) and request.get("web_search_options") is None
-
-    def redraw(self, request: Json, temperature: float | None) -> Json:
-        fresh = without(request, "stream", "stream_options", "n", "seed", "temperature", "top_p")
-        return fresh if temperature is None else fresh | {"temperature": temperature}
 
     def texts(self, response: Json) -> list[str]:
         messages = [choice.get("message") or {} for choice in response.get("choices") or ()]
@@ -44,7 +37,7 @@ class ChatCompletions:
         original = response["choices"][index]["message"]
         calls = {name: original[name] for name in _CALLS if original.get(name)}
         # A caller who asked for JSON would fail to parse the notice, and expects a refusal.
-        wants_json = (request.get("response_format") or {}).get("type", "text") != "text"
+        wants_json = request.get("response_format") not in (None, {"type": "text"})
         text = {"content": None, "refusal": notice} if wants_json else {"content": notice}
         # Not `content_filter`, on which the SDK's stream helper raises.
         finish = next(iter(calls), "stop")
@@ -71,6 +64,12 @@ class ChatCompletions:
             for choice in choices
         )
 
+    def bare_text(self, request: Json, chunk: Json) -> str | None:
+        deltas = [choice.get("delta") or {} for choice in chunk.get("choices") or ()]
+        if (request.get("n") or 1) > 1 or any(any(without(d, "role", "content").values()) for d in deltas):
+            return None
+        return "".join(text_of(delta.get("content")) for delta in deltas)
+
     def join(self, chunks: Sequence[Json]) -> Json:
         response: Json = {"object": "chat.completion"}
         pieces: list[Json] = []
@@ -81,10 +80,11 @@ class ChatCompletions:
         choices = [without(choice, "delta") | {"message": choice.get("delta", {})} for choice in pieces]
         return response | {"choices": choices}
 
-    def split(self, request: Json, response: Json) -> list[Json]:
+    def split(self, response: Json, *, continues: bool) -> list[Json]:
         envelope, opening, closing = _envelope(response), [], []
         for choice in response["choices"]:
-            delta = dict(choice["message"])
+            # The SDK joins a repeated role like any other string.
+            delta = without(choice["message"], "role") if continues else dict(choice["message"])
             if delta.get("tool_calls"):
                 delta["tool_calls"] = [call | {"index": at} for at, call in enumerate(delta["tool_calls"])]
             start = {"index": choice["index"], "delta": delta, "logprobs": choice.get("logprobs")}

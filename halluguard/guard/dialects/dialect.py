@@ -11,6 +11,20 @@ Request = TypeVar("Request")
 Response = TypeVar("Response")
 Chunk = TypeVar("Chunk")
 
+SAMPLING_OPTIONS = (
+    "stream",
+    "streaming",
+    "stream_options",
+    "stream_usage",
+    "n",
+    "seed",
+    "temperature",
+    "top_p",
+    "top_k",
+)
+# A stored `prompt` can bring hosted tools that the request does not show.
+_STATEFUL_OPTIONS = ("conversation", "background", "prompt", "web_search_options", "mcp_servers", "container")
+
 
 class Dialect(Protocol[Request, Response, Chunk]):
     """No method decides anything, does I/O or changes its arguments."""
@@ -23,6 +37,10 @@ class Dialect(Protocol[Request, Response, Chunk]):
 
     def is_repeatable(self, request: Request) -> bool:
         """Say whether sending the request again cannot repeat a side effect."""
+
+    def is_deferred(self, request: Request) -> bool:
+        """Say whether the answer is fetched by a later request, which the guard never sees."""
+        return False
 
     def redraw(self, request: Request, temperature: float | None) -> Request:
         """Ask for one new answer: unstreamed, uncached, unseeded. None leaves temperature to the server."""
@@ -42,14 +60,28 @@ class Dialect(Protocol[Request, Response, Chunk]):
     def closes(self, chunk: Chunk) -> bool:
         """Say whether a chunk carries no token and belongs to the end of its stream."""
 
+    def bare_text(self, request: Request, chunk: Chunk) -> str | None:
+        """Return a chunk's text if it carries nothing else, and `split` could continue its stream."""
+        return None
+
     def join(self, chunks: Sequence[Chunk]) -> Response:
         """Return the response that a stream adds up to."""
 
-    def split(self, request: Request, response: Response) -> list[Chunk]:
-        """Return a whole stream that adds up to `response`."""
+    def split(self, response: Response, *, continues: bool) -> list[Chunk]:
+        """Return `response` as a whole stream, or as the rest of one that `continues` bare text."""
 
     def sign_off(self, closing: Sequence[Chunk], response: Response) -> list[Chunk]:
         """Return a stream's closing chunks, if need be a new one, with the report and usage of `response`."""
+
+
+class JsonDialect(Dialect[Json, Json, Json], Protocol):
+    """For APIs whose request is a JSON object of options."""
+
+    def is_repeatable(self, request: Json) -> bool:
+        return not has_side_effects(request)
+
+    def redraw(self, request: Json, temperature: float | None) -> Json:
+        return resampled(request, temperature)
 
 
 def total_usage(usages: Iterable[Mapping[str, Any] | None]) -> Json | None:
@@ -71,9 +103,32 @@ def without(mapping: Mapping[str, Any], *names: str) -> Json:
     return {name: value for name, value in mapping.items() if name not in names}
 
 
-def runs_on_client(tools: Iterable[Any] | None) -> bool:
-    """Say whether the caller runs every tool. The provider runs the other kinds, once for each request."""
-    return all(
-        not isinstance(tool, Mapping) or tool.get("type", "function") in ("function", "custom")
-        for tool in tools or ()
+def resampled(options: Mapping[str, Any], temperature: float | None) -> Json:
+    """Return request options without all that would stream a new answer, or make it a copy of the last."""
+    fresh = without(options, *SAMPLING_OPTIONS)
+    for name in ("extra_body", "model_kwargs"):
+        if isinstance(fresh.get(name), Mapping):
+            fresh[name] = resampled(fresh[name], None)
+    if isinstance(headers := fresh.get("extra_headers"), Mapping):
+        fresh["extra_headers"] = without(
+            headers, *(key for key in headers if key.lower() == "idempotency-key")
+        )
+    return fresh if temperature is None else fresh | {"temperature": temperature}
+
+
+def has_side_effects(options: Mapping[str, Any]) -> bool:
+    """Say whether the provider would do more for a request than write an answer."""
+    nested = (options.get(name) for name in ("extra_body", "model_kwargs"))
+    return (
+        any(options.get(name) not in (None, False) for name in _STATEFUL_OPTIONS)
+        or any(map(_is_hosted, options.get("tools") or ()))
+        or any(has_side_effects(each) for each in nested if isinstance(each, Mapping))
     )
+
+
+def _is_hosted(tool: object) -> bool:
+    if not isinstance(tool, Mapping):
+        return False
+    if "type" in tool:
+        return tool["type"] not in ("function", "custom")
+    return not any(name in tool for name in ("name", "function", "function_declarations", "toolSpec"))

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from halluguard.chat.protocol import Message, text_of
-from halluguard.guard.dialects.dialect import Json, runs_on_client, total_usage, without
+from halluguard.guard.dialects.dialect import Json, JsonDialect, total_usage, without
 from halluguard.guard.report import REPORT_KEY, Report
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
-class Responses:
+class Responses(JsonDialect):
     def messages(self, request: Json) -> Sequence[Message]:
         instructions = {"role": "system", "content": request.get("instructions")}
         return [instructions, *map(_as_message, _input_items(request))]
@@ -22,14 +22,8 @@ class Responses:
         items[index - 1] = {**items[index - 1], "content": content}
         return request | {"input": items}
 
-    def is_repeatable(self, request: Json) -> bool:
-        # A stored prompt can bring tools that the request does not show.
-        stateful = any(request.get(name) for name in ("conversation", "background", "prompt"))
-        return runs_on_client(request.get("tools")) and not stateful
-
-    def redraw(self, request: Json, temperature: float | None) -> Json:
-        fresh = without(request, "stream", "stream_options", "seed", "temperature", "top_p")
-        return fresh if temperature is None else fresh | {"temperature": temperature}
+    def is_deferred(self, request: Json) -> bool:
+        return bool(request.get("background"))
 
     def texts(self, response: Json) -> list[str]:
         messages = [item for item in response.get("output") or () if item.get("type") == "message"]
@@ -77,7 +71,7 @@ class Responses:
         message = {"type": "message", "id": deltas[0].get("item_id"), "role": "assistant", "content": [part]}
         return response | {"output": [*(response.get("output") or ()), message]}
 
-    def split(self, request: Json, response: Json) -> list[Json]:
+    def split(self, response: Json, *, continues: bool) -> list[Json]:
         begun = without(response, REPORT_KEY, "usage", "output_text") | {
             "status": "in_progress",
             "output": [],
@@ -108,8 +102,8 @@ def _as_message(item: Json) -> Message:
 
 
 def _item_events(item: Json) -> Iterator[Json]:
-    streamed = {"message": {"content": []}, "function_call": {"arguments": ""}}.get(item["type"], {})
-    yield {"type": "response.output_item.added", "item": {**item, **streamed}}  # type: ignore[dict-item]
+    streamed: dict[str, Json] = {"message": {"content": []}, "function_call": {"arguments": ""}}
+    yield {"type": "response.output_item.added", "item": item | streamed.get(item["type"], {})}
     owner = {"item_id": item.get("id")}
     if item["type"] == "function_call":
         yield owner | {"type": "response.function_call_arguments.delta", "delta": item["arguments"]}
