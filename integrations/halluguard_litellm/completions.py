@@ -1,0 +1,116 @@
+"""`litellm.completion` and `litellm.acompletion`, guarded."""
+
+import sys
+from collections.abc import AsyncGenerator, Generator, Mapping
+from typing import Any, Self
+
+from halluguard.chat.litellm_import import import_litellm
+from halluguard.guard import Guard, default_guard
+from halluguard.guard.dialects import Json
+from halluguard.guard.options import CallOptions
+from halluguard.guard.steps import off_loop
+from halluguard_litellm.dialects import LiteLLMChat, native_chunk, native_response, plain, plain_chunks
+
+
+def completion(
+    model: str,
+    messages: list[Any],
+    *,
+    guard: Guard | None = None,
+    halluguard: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Any:
+    """Take LiteLLM's options, and `halluguard={"context": ...}` or `{"skip": True}` for this call."""
+    litellm, chosen = import_litellm(), CallOptions.parse(halluguard)
+    if chosen.skip:
+        return litellm.completion(model, messages, **options)
+
+    def send(request: Json) -> Json:
+        return plain(litellm.completion(**request))
+
+    call = (guard or default_guard()).begin(
+        LiteLLMChat(), dict(options, model=model, messages=messages), chosen
+    )
+    response = litellm.completion(**call.prepare())
+    if options.get("stream"):
+        return GuardedStream(response, call.stream(map(plain, response), send))
+    return native_response(response, before := plain(response), call.finish(before, send))
+
+
+async def acompletion(
+    model: str,
+    messages: list[Any],
+    *,
+    guard: Guard | None = None,
+    halluguard: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Any:
+    """The async twin of `completion`."""
+    chosen = CallOptions.parse(halluguard)
+    is_loaded = hasattr(sys.modules.get("litellm"), "acompletion")
+    litellm = import_litellm() if is_loaded else await off_loop(import_litellm)
+    if chosen.skip:
+        return await litellm.acompletion(model, messages, **options)
+
+    async def send(request: Json) -> Json:
+        return plain(await litellm.acompletion(**request))
+
+    call = (guard or default_guard()).begin(
+        LiteLLMChat(), dict(options, model=model, messages=messages), chosen
+    )
+    response = await litellm.acompletion(**await call.aprepare())
+    if options.get("stream"):
+        return AsyncGuardedStream(response, call.astream(plain_chunks(response), send))
+    return native_response(response, before := plain(response), await call.afinish(before, send))
+
+
+class GuardedStream:
+    """Has none of the attributes of LiteLLM's stream, since those keep the unchecked chunks."""
+
+    def __init__(self, upstream: Any, chunks: Generator[Json, None, None]) -> None:
+        self._upstream, self._chunks = upstream, chunks
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        try:
+            return native_chunk(next(self._chunks))
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._chunks.close()
+        self._upstream.close()
+
+
+class AsyncGuardedStream:
+    def __init__(self, upstream: Any, chunks: AsyncGenerator[Json, None]) -> None:
+        self._upstream, self._chunks = upstream, chunks
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Any:
+        try:
+            return native_chunk(await anext(self._chunks))
+        except BaseException:
+            await self.aclose()
+            raise
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
+        await self._upstream.aclose()
+        await self._chunks.aclose()
