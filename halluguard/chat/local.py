@@ -13,6 +13,7 @@ class LocalChatModel:
 
     name: str = SMALL_MODEL
     max_tokens: int = 256
+    device: str | None = None
 
     def complete(self, messages: Sequence[Message], *, temperature: float | None = None) -> Reply:
         from halluguard.lm.model import shared_model
@@ -20,7 +21,7 @@ class LocalChatModel:
         plain = [
             {"role": message["role"], "content": text_of(message.get("content"))} for message in messages
         ]
-        generation = shared_model(self.name).generate(
+        generation = shared_model(self.name, device=self.device).generate(
             plain, max_tokens=self.max_tokens, temperature=temperature or 0.0
         )
         return Reply(generation.text, generation.prompt_tokens, generation.new_tokens)

@@ -1,11 +1,12 @@
 """`halluguard ask`"""
 
+import json
 from typing import Annotated, Any
 
 from typer import Option
 
 from halluguard.cli import options
-from halluguard.errors import HalluGuardError
+from halluguard.errors import HalluGuardError, InputError
 
 
 def ask(
@@ -25,7 +26,7 @@ def ask(
 ) -> None:
     """Repair a prompt, ask a chat model, and check its answer.
 
-    An --input file needs a column named prompt, and may have context.
+    An --input file needs a column named prompt, and may have context, which the model reads too.
     """
     from halluguard import Detector, Guard, Refiner
     from halluguard.chat import chat_model
@@ -35,11 +36,14 @@ def ask(
         inputs.gather("prompt", text, file, context=inputs.read_passages(context))
     )
     refiner, detector = Refiner(glossary=glossary, device=device), Detector(probe=probe, device=device)
-    guard, chat = Guard(refiner=refiner, detector=detector, samples=samples), chat_model(model)
+    guard, chat = Guard(refiner, detector, samples=samples), chat_model(model, device=device)
     failures: list[str | None] = []
 
-    def answer(row: dict[str, Any]) -> dict[str, Any]:
-        reply = guard.ask(chat, row["prompt"], context=row["context"])
+    def answer(row: dict[str, Any]) -> dict[str, Any] | InputError:
+        try:
+            reply = guard.ask(chat, _messages(row["prompt"], row["context"]), context=row["context"])
+        except InputError as error:
+            return error
         if reply.report.error:
             failures.append(reply.report.reason)
         return {"answer": reply.text} | reply.report.to_dict()
@@ -56,3 +60,11 @@ def ask(
         # The guard delivers an answer that it failed to check. A script must still hear of it.
         if failures:
             raise HalluGuardError(failures[0])
+
+
+def _messages(prompt: str, context: Any) -> list[dict[str, str]]:
+    """No application has put the context in the prompt, and a model cannot agree with what it never saw."""
+    passages = filter(None, context if isinstance(context, list) else [context])
+    sources = "\n\n".join(p if isinstance(p, str) else json.dumps(p, ensure_ascii=False) for p in passages)
+    system = [{"role": "system", "content": f"Answer from these sources:\n\n{sources}"}]
+    return [*(system if sources.strip() else []), {"role": "user", "content": prompt}]

@@ -18,22 +18,24 @@ Values = dict[str, Any]
 def run_rows(
     label: str,
     rows: Sequence[Row],
-    work: Callable[[list[Values]], list[Values]],
+    work: Callable[[list[Values]], Sequence[Values | InputError]],
     show: Callable[[Values, Values], None],
     *,
     at_once: int,
     as_json: bool,
 ) -> None:
-    """`work` maps values to results, and `show` prints one. Bad rows raise once the others are done."""
+    """`work` gives each row a result or an error, and `show` prints a result. Bad rows raise at the end."""
     bad = []
     with progress(label, len(rows)) as advance:
         for start in range(0, len(rows), at_once):
             batch = rows[start : start + at_once]
             results = iter(work([row.values for row in batch if not row.problem]))
-            bad += [row for row in batch if row.problem]
             with tqdm.external_write_mode():
                 for row in batch:
-                    result = {"error": f"{row.place}: {row.problem}"} if row.problem else next(results)
+                    result = InputError(row.problem) if row.problem else next(results)
+                    if isinstance(result, InputError):
+                        bad.append(row := _failed(row, result))
+                        result = {"error": f"{row.place}: {row.problem}"}
                     if as_json:
                         print(json.dumps(result), flush=True)
                     else:
@@ -55,9 +57,14 @@ def with_usable_prompts(rows: Sequence[Row]) -> list[Row]:
         try:
             require_prompt(row.values["prompt"])
         except InputError as error:
-            if not row.place:
-                raise
-            return replace(row, problem=row.problem or str(error))
+            return _failed(row, error)
         return row
 
     return [vetted(row) for row in rows]
+
+
+def _failed(row: Row, error: InputError) -> Row:
+    """A file's other rows go on. Text from the command line has no others."""
+    if not row.place:
+        raise error
+    return replace(row, problem=row.problem or str(error))

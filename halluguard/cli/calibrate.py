@@ -31,7 +31,7 @@ def calibrate(
     from halluguard.cli import inputs, render, terminal
     from halluguard.rows import read_records
 
-    rows = [row | inputs.parse_cells(row) for row in read_records(file, ["answer", "wrong"])]
+    rows = [row | inputs.parse_cells(row, row.keys()) for row in read_records(file, ["answer", "wrong"])]
     detector = detect.Detector(probe=probe, device=device)
     with terminal.progress("Scoring", len(rows)) as advance:
         achieved = detect.calibrate(

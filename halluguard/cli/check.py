@@ -41,7 +41,9 @@ def check(
         "Checking",
         rows,
         lambda batch: [result.to_dict() for result in detector.check_many(batch)],
-        lambda row, result: render.checked_answer(str(row["answer"]), result),
+        lambda row, result: render.checked_answer(
+            "" if row["answer"] is None else str(row["answer"]), result
+        ),
         at_once=_ROWS_AT_ONCE,
         as_json=as_json,
     )

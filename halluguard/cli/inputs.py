@@ -3,7 +3,7 @@
 import ast
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,13 +17,24 @@ _LIST_COLUMNS = ("context", "samples")
 def gather(column: str, text: str | None, file: Path | None, **defaults: Any) -> list[Row]:
     """Return the rows of `file`, or one row for `text`. `defaults` fill the cells that a row leaves empty."""
     if text is not None and file is None:
-        return [Row("", defaults | {column: sys.stdin.read() if text == "-" else text})]
+        return [Row("", defaults | {column: _standard_input() if text == "-" else text})]
     if file is None or text is not None:
         raise InputError(f"Give either the {column} as text, or --input FILE with a column named {column!r}.")
     return [
-        Row(row.place, defaults | {column: row.values.get(column)} | parse_cells(row.values), row.problem)
+        Row(
+            row.place,
+            defaults | {column: row.values.get(column)} | parse_cells(row.values, defaults),
+            row.problem,
+        )
         for row in read_rows(file, [column])
     ]
+
+
+def _standard_input() -> str:
+    try:
+        return sys.stdin.read()
+    except UnicodeDecodeError as error:
+        raise InputError(f"Standard input is not {error.encoding} text: convert it first.") from error
 
 
 def read_passages(files: Sequence[Path] | None) -> list[str] | None:
@@ -35,12 +46,12 @@ def read_passages(files: Sequence[Path] | None) -> list[str] | None:
     return passages or None
 
 
-def parse_cells(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Leave out the empty cells, and read the lists that a table holds as text."""
+def parse_cells(values: Mapping[str, Any], columns: Container[str]) -> dict[str, Any]:
+    """Keep the filled cells of `columns`, and read the lists that a table holds as text."""
     return {
         name: _as_list(cell) if name in _LIST_COLUMNS and isinstance(cell, str) else cell
         for name, cell in values.items()
-        if cell is not None and cell != ""
+        if name in columns and cell is not None and cell != ""
     }
 
 

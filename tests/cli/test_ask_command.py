@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from halluguard import ModelError
+from halluguard import InputError, ModelError
 from halluguard.chat import Reply
 
 
@@ -12,7 +12,7 @@ def chat(monkeypatch):
         failure = None
 
         def __init__(self):
-            self.names, self.prompts = [], []
+            self.names, self.prompts, self.conversations = [], [], []
 
         def named(self, name, **_):
             self.names.append(name)
@@ -21,6 +21,9 @@ def chat(monkeypatch):
         def complete(self, messages, *, temperature=None):
             if self.failure:
                 raise self.failure
+            if len(messages[-1]["content"]) > 100:
+                raise InputError("Shorten the input.")
+            self.conversations.append(messages)
             self.prompts.append(messages[-1]["content"])
             return Reply("It is Madrid.", 1, 1)
 
@@ -63,3 +66,26 @@ def test_a_refiner_that_fails_is_mentioned(halluguard, detector, chat):
     outcome = halluguard("ask", "whcih city is it", "--device", "abacus")
     assert chat.prompts == ["whcih city is it"]
     assert "The refiner failed" in outcome.err
+
+
+def test_the_model_reads_the_context_that_its_answer_is_checked_against(halluguard, detector, chat):
+    Path("rows.json").write_text(
+        '[{"prompt": "Where?", "context": "It is Lyon."}, {"prompt": "Where?", "context": {"city": "Nîmes"}},'
+        '{"prompt": "Where?", "context": [""]}]',
+        encoding="utf-8",
+    )
+    assert halluguard("ask", "--input", "rows.json").status == 0
+    text, data, blank = chat.conversations
+    assert "It is Lyon." in text[0]["content"] and '"city": "Nîmes"' in data[0]["content"]
+    assert blank == text[1:] == [{"role": "user", "content": "Where?"}]
+
+
+def test_a_row_that_is_too_long_for_the_model_costs_no_other_row(halluguard, detector, chat):
+    Path("rows.csv").write_text(f"prompt\n{'Why? ' * 30}\nWhere?\n")
+    outcome = halluguard("ask", "--input", "rows.csv", "--json")
+    assert [result.get("error") for result in outcome.objects] == ["line 2: Shorten the input.", None]
+    assert "1 of 2 rows" in outcome.complaint
+
+
+def test_the_device_reaches_the_local_chat_model(halluguard, detector):
+    assert "abacus" in halluguard("ask", "Where?", "--device", "abacus").complaint

@@ -1,4 +1,5 @@
 import csv
+import io
 from pathlib import Path
 
 from halluguard import ModelError
@@ -63,3 +64,14 @@ def test_an_empty_context_file_is_not_silently_ignored(halluguard, detector):
 def test_a_model_that_cannot_load_gives_one_line(halluguard, detector):
     detector.failure = ModelError("No network:\nconnect once.")
     assert halluguard("check", "Lyon").complaint == "halluguard: No network: connect once."
+
+
+def test_other_columns_never_reach_the_detector(halluguard, detector):
+    Path("rows.csv").write_text("answer,sources\nLyon,wikipedia\n")
+    halluguard("check", "--input", "rows.csv")
+    assert detector.rows == [{"answer": "Lyon", "question": None, "context": None, "samples": None}]
+
+
+def test_standard_input_that_is_not_text_gives_one_line(halluguard, detector, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"\xff\xfe"), encoding="utf-8"))
+    assert "not utf-8 text" in halluguard("check", "-").complaint
