@@ -7,6 +7,7 @@ from halluguard.chat import Message
 from halluguard.chat.litellm_import import import_litellm
 from halluguard.guard.dialects import ChatCompletions, Json, JsonDialect, Responses
 from halluguard.guard.dialects.dialect import without
+from halluguard.guard.report import REPORT_KEY
 
 
 class _Uncached(JsonDialect):
@@ -25,10 +26,11 @@ class LiteLLMChat(ChatCompletions, _Uncached):
         return [item if isinstance(item, dict) else plain(item) for item in super().messages(request)]
 
     def sign_off(self, closing: Sequence[Json], response: Json) -> list[Json]:
-        # The proxy drops the usage chunk unless the client asked for it, so both get the report.
+        # The proxy drops the usage chunk unless the client asked for it, so the one before gets the report.
         finishes = [chunk for chunk in closing if any(c.get("finish_reason") for c in chunk["choices"])]
         usages = [chunk for chunk in closing if chunk not in finishes]
-        return super().sign_off(finishes, response) + (super().sign_off(usages, response) if usages else [])
+        totals = {"usage": response.get("usage"), REPORT_KEY: response[REPORT_KEY]}
+        return super().sign_off(finishes, response) + [chunk | totals for chunk in usages]
 
 
 class LiteLLMResponses(Responses, _Uncached):
@@ -54,12 +56,20 @@ async def plain_chunks(chunks: AsyncIterable[Any]) -> AsyncIterator[Json]:
 
 def native_response(original: Any, before: Json, after: Json) -> Any:
     """Return a copy of `original` with the guard's edits. Its hidden fields, such as cost, stay."""
-    changed = {name: value for name, value in after.items() if value is not before.get(name)}
-    rebuilt, response = type(original)(**after), original.model_copy()
+    response = original.model_copy()
+    setattr(response, REPORT_KEY, after[REPORT_KEY])
+    changed = [name for name, value in without(after, REPORT_KEY).items() if value is not before.get(name)]
+    if not changed:
+        return response
+    rebuilt, removed = type(original)(**after), before.keys() - after.keys()
     for name in changed:
         setattr(response, name, getattr(rebuilt, name))
-    for name in before.keys() - after.keys():
+    for name in removed:
         (response.model_extra or {}).pop(name, None)
+    if changed != ["usage"]:
+        # Some providers keep a copy of their answer here.
+        copies = ("original_response", "provider_specific_fields", *removed, *changed)
+        response._hidden_params = without(original._hidden_params, *copies)
     return response
 
 

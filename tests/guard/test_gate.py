@@ -116,3 +116,32 @@ def test_a_responses_stream_without_its_last_event_is_still_checked():
     )
     assert "940 m" not in json.dumps(delivered)
     assert (delivered[-1]["type"], delivered[-1]["halluguard"]["action"]) == ("response.incomplete", "block")
+
+
+def test_a_choice_that_ends_before_the_others_still_gets_its_report():
+    choices = [
+        {"index": 0, "delta": {"content": WRONG}},
+        {"index": 0, "delta": {}, "finish_reason": "stop"},
+        {"index": 1, "delta": {"content": RIGHT}},
+        {"index": 1, "delta": {}, "finish_reason": "stop"},
+    ]
+    delivered = begin(fake_guard()).stream([{"choices": [choice]} for choice in choices], None)
+    reported = [choice for chunk in delivered for choice in chunk["choices"] if "halluguard" in choice]
+    assert [(c["index"], c["halluguard"]["verdict"]) for c in reported] == [(0, "flagged"), (1, "passed")]
+
+
+def test_a_stream_may_mix_lists_of_parts_with_strings():
+    pieces = ["", [{"type": "thinking", "thinking": "Hm."}], [{"type": "text", "text": "It is 9"}], "40 m."]
+    *_, last = begin(fake_guard()).stream(chunks_of(pieces), None)
+    assert [claim["text"] for claim in last["halluguard"]["claims"]] == ["It is 940 m."]
+
+
+@pytest.mark.parametrize(
+    ("action", "citations"), [("annotate", [WRONG]), ("retry", [RIGHT]), ("block", None)]
+)
+def test_a_servers_own_fields_go_with_their_answer(action, citations):
+    def cited(text):
+        return completion(text) | {"id": "1", "citations": [text]}
+
+    response = begin(fake_guard(action)).finish(cited(WRONG), lambda _: cited(RIGHT))
+    assert (response["id"], response.get("citations")) == ("1", citations)

@@ -152,3 +152,13 @@ async def test_an_answer_is_checked_even_if_another_hook_replaced_the_metadata()
 def test_a_config_that_cannot_work_is_refused_at_start(options, advice):
     with pytest.raises(InputError, match=advice):
         halluguard_litellm.HalluGuardrail(**options)
+
+
+def test_a_block_removes_the_copies_that_some_providers_keep(complete, monkeypatch):
+    litellm = import_litellm()
+    original = litellm.ModelResponse(choices=[{"message": {"content": WRONG}}], grounding=[WRONG])
+    original._hidden_params = {"original_response": [WRONG], "grounding": [WRONG], "response_cost": 0.5}
+    monkeypatch.setattr(litellm, "completion", lambda **request: original)
+    response = complete(guards.block)
+    assert "940 m" not in response.model_dump_json() and response._hidden_params == {"response_cost": 0.5}
+    assert original._hidden_params["grounding"] == original.grounding == [WRONG]

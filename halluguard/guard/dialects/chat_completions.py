@@ -9,6 +9,8 @@ from halluguard.guard.policy import riskiness
 from halluguard.guard.report import REPORT_KEY, Report
 
 _ENVELOPE = ("id", "created", "model", "system_fingerprint", "service_tier")
+# Servers add fields about the answer, such as citations that quote it, so only these outlive a choice.
+_HOLDS_NO_TEXT = (*_ENVELOPE, "object", "usage", "prompt_filter_results")
 _CALLS = ("tool_calls", "function_call")
 # Servers may repeat these in every delta, while all other strings arrive in pieces.
 _SENT_WHOLE = ("role", "id", "type", "finish_reason")
@@ -31,7 +33,8 @@ class ChatCompletions(JsonDialect):
         ]
 
     def with_choice(self, response: Json, index: int, redrawn: Json) -> Json:
-        return _with_choice(response, index, redrawn["choices"][0])
+        extras = without(redrawn, *_HOLDS_NO_TEXT) if len(response["choices"]) == 1 else {}
+        return extras | _with_choice(response, index, redrawn["choices"][0])
 
     def withhold(self, request: Json, response: Json, index: int, notice: str) -> Json:
         original = response["choices"][index]["message"]
@@ -50,7 +53,7 @@ class ChatCompletions(JsonDialect):
         if len(reports) > 1:
             pairs = zip(response["choices"], reports, strict=True)
             annotated["choices"] = [choice | {REPORT_KEY: report.to_dict()} for choice, report in pairs]
-        if response.get("usage"):
+        if response.get("usage") and len(spent) > 1:
             annotated["usage"] = total_usage(each.get("usage") for each in spent)
         return annotated
 
@@ -75,7 +78,7 @@ class ChatCompletions(JsonDialect):
         pieces: list[Json] = []
         for chunk in chunks:
             response |= {name: chunk[name] for name in (*_ENVELOPE, "usage") if chunk.get(name)}
-            _merge_items(pieces, [{"index": 0} | choice for choice in chunk.get("choices") or ()])
+            _merge_items(pieces, [_as_piece(choice) for choice in chunk.get("choices") or ()])
         pieces.sort(key=lambda choice: choice["index"])
         choices = [without(choice, "delta") | {"message": choice.get("delta", {})} for choice in pieces]
         return response | {"choices": choices}
@@ -96,9 +99,14 @@ class ChatCompletions(JsonDialect):
         return opening + self.sign_off(closing, response)
 
     def sign_off(self, closing: Sequence[Json], response: Json) -> list[Json]:
-        empty = {"choices": [{"index": 0, "delta": {}, "finish_reason": None}]}
-        chunks = [dict(chunk) for chunk in closing] or [_envelope(response) | empty]
         by_choice = {choice["index"]: choice.get(REPORT_KEY) for choice in response["choices"]}
+        chunks = [dict(chunk) for chunk in closing]
+        # A choice that ended while others went on, or with its last token, has no chunk for its report.
+        closed = {choice.get("index", 0) for chunk in chunks for choice in chunk.get("choices") or ()}
+        ended = sorted((by_choice.keys() or {0}) - closed)
+        if ended and (len(by_choice) > 1 or not chunks):
+            blanks = [{"index": index, "delta": {}, "finish_reason": None} for index in ended]
+            chunks.insert(0, _envelope(response) | {"choices": blanks})
         for chunk in chunks:
             if chunk.get("usage"):
                 chunk["usage"] = response["usage"]
@@ -119,7 +127,14 @@ def _envelope(response: Json) -> Json:
 def _with_choice(response: Json, index: int, choice: Json) -> Json:
     choices = list(response["choices"])
     choices[index] = choice | {"index": choices[index].get("index", index)}
-    return response | {"choices": choices}
+    return {name: response[name] for name in _HOLDS_NO_TEXT if name in response} | {"choices": choices}
+
+
+def _as_piece(choice: Json) -> Json:
+    """Some servers mix lists of parts with strings in one stream's content."""
+    delta = choice.get("delta") or {}
+    flat = {"content": text_of(delta["content"])} if isinstance(delta.get("content"), list) else {}
+    return {"index": 0} | choice | {"delta": delta | flat}
 
 
 def _merge_items(items: list[Any], pieces: Sequence[Any]) -> None:

@@ -51,7 +51,7 @@ class Responses(JsonDialect):
         return without(response, "output_text") | {"output": output}
 
     def annotate(self, response: Json, reports: Sequence[Report], spent: Sequence[Json]) -> Json:
-        usage = total_usage(each.get("usage") for each in spent)
+        usage = total_usage(each.get("usage") for each in spent) if len(spent) > 1 else None
         return response | {REPORT_KEY: reports[0].to_dict()} | ({"usage": usage} if usage else {})
 
     def closes(self, chunk: Json) -> bool:
