@@ -6,7 +6,7 @@ from typing import Generic
 from halluguard.guard.dialects.dialect import Chunk, Request, Response
 from halluguard.guard.gate import StreamGate
 from halluguard.guard.report import Report
-from halluguard.guard.steps import arun, off_loop, run
+from halluguard.guard.steps import PROMPT_WORK, arun, off_loop, run
 from halluguard.guard.turn import Turn
 
 
@@ -27,7 +27,7 @@ class Call(Generic[Request, Response, Chunk]):
         return self._turn.prepare()
 
     async def aprepare(self) -> Request:
-        return await off_loop(self._turn.prepare)
+        return await off_loop(PROMPT_WORK, self.prepare) if self._turn.refines else self.prepare()
 
     def note_sent(self, request: Request) -> None:
         """Base evidence and further requests on this one, where something changed it after `prepare`."""

@@ -20,7 +20,7 @@ class Report(Check):
     """Chat-model requests made."""
     seconds: float
     error: Exception | None = field(default=None, compare=False)
-    """What the detector raised, if it failed. Not part of the JSON form."""
+    """What the detector raised, if it failed and the answer was not blocked. Not part of the JSON form."""
 
     def to_dict(self) -> dict[str, Any]:
         return Check(self.verdict, self.risk, self.reason, self.claims).to_dict() | {
@@ -31,5 +31,6 @@ class Report(Check):
         }
 
     def without_text(self) -> "Report":
-        # Evidence goes too: a sample that supports a claim repeats it.
-        return replace(self, claims=tuple(replace(claim, text="", evidence=None) for claim in self.claims))
+        # A sample that supports a claim repeats it, and an error's message can quote it.
+        claims = tuple(replace(claim, text="", evidence=None) for claim in self.claims)
+        return replace(self, claims=claims, error=None)

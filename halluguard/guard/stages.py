@@ -8,7 +8,7 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
-from halluguard.errors import HalluGuardError
+from halluguard.errors import HalluGuardError, InputError
 from halluguard.guard.tracing import span
 from halluguard.results import Check, Refinement, Verdict
 
@@ -51,6 +51,11 @@ class Stages:
     def __init__(
         self, refiner: RefinerLike | None, detector: DetectorLike | None, timeout: float | None
     ) -> None:
+        for name, part, method in (("refiner", refiner, "refine"), ("detector", detector, "check")):
+            if part is not None and (isinstance(part, type) or not hasattr(part, method)):
+                raise InputError(f"{name} must be a {name.capitalize()}() or None, not {part!r}.")
+        if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
+            raise InputError(f"timeout must be a number of seconds or None, not {timeout!r}.")
         self.refiner, self.detector, self.timeout = refiner, detector, timeout
         self._recent: OrderedDict[bytes, Refinement] = OrderedDict()
         self._lock = threading.Lock()
@@ -76,12 +81,17 @@ class Stages:
                 self._recent.popitem(last=False)
         return refinement
 
-    def check(self, text: str, **evidence: Any) -> Finding:
-        """`evidence` holds the detector's arguments by name."""
+    def nothing_to_check(self, text: str) -> Finding | None:
+        """Return the finding where it takes no work, and so no thread."""
         if self.detector is None:
             return Finding(text, Check(Verdict.UNCHECKED, None, "The detector is turned off."))
         if not text.strip():
             return Finding(text, Check(Verdict.UNCHECKED, None, "The reply holds no text."))
+        return None
+
+    def check(self, text: str, **evidence: Any) -> Finding:
+        """Judge what `nothing_to_check` leaves. `evidence` holds the detector's arguments by name."""
+        assert self.detector is not None
         given = {name: value for name, value in evidence.items() if value}
         if self.timeout is not None:
             given["timeout"] = self.timeout

@@ -9,8 +9,10 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-# Work queues for the local models. In the loop's default pool it would starve DNS look-ups.
-_local_work = ThreadPoolExecutor(thread_name_prefix="halluguard")
+# Work queues for the local models. In the loop's default pool it would starve DNS look-ups, and in one
+# pool a prompt would wait for the checks of other calls.
+PROMPT_WORK = ThreadPoolExecutor(thread_name_prefix="halluguard-refine")
+ANSWER_WORK = ThreadPoolExecutor(thread_name_prefix="halluguard-check")
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,13 @@ async def arun(steps: Steps[T], send: Callable[[Any], Awaitable[Any]]) -> T:
         except StopIteration as stop:
             return stop.value  # type: ignore[no-any-return]
         if isinstance(step, Compute):
-            result = await off_loop(step.work)
+            result = await off_loop(ANSWER_WORK, step.work)
         else:
             result = await asyncio.gather(*(_attempt(send, request) for request in step.requests))
 
 
-async def off_loop(work: Callable[[], T]) -> T:
-    return await asyncio.get_running_loop().run_in_executor(_local_work, copy_context().run, work)
+async def off_loop(pool: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+    return await asyncio.get_running_loop().run_in_executor(pool, copy_context().run, work)
 
 
 def _send_all(requests: Sequence[Any], send: Callable[[Any], Any]) -> list[Any]:

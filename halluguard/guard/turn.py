@@ -1,7 +1,7 @@
 """The pipeline for one request. It does no I/O: it yields steps, so sync and async calls share it."""
 
 import time
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Generic
 
 from halluguard.errors import FlaggedError, InputError
@@ -40,6 +40,10 @@ class Turn(Generic[Request, Response, Chunk]):
         self._samples: list[str] | None = None
         self._temperature: float | None = _DRAW_TEMPERATURE
 
+    @property
+    def refines(self) -> bool:
+        return self._stages.refiner is not None
+
     def prepare(self) -> Request:
         """Return the request to send. Blocks while the refiner works."""
         if self.policy.holds_streams and self.dialect.is_deferred(self.request):
@@ -73,7 +77,7 @@ class Turn(Generic[Request, Response, Chunk]):
 
     def clears(self, beginning: str) -> Steps[bool]:
         """Say whether the beginning of an answer may go out before the rest is written."""
-        finding: Finding = yield Compute(partial(self._check, beginning))
+        finding = yield from self._check(beginning)
         return self._action_for(finding) is Action.ANNOTATE and not self.policy.wants_samples(finding.check)
 
     def _action_for(self, finding: Finding) -> Action:
@@ -88,14 +92,14 @@ class Turn(Generic[Request, Response, Chunk]):
         return on_flag
 
     def _examine(self, text: str) -> Steps[Finding]:
-        finding: Finding = yield Compute(partial(self._check, text))
+        finding = yield from self._check(text)
         if not (self.policy.wants_samples(finding.check) and self.dialect.is_repeatable(self.request)):
             return finding
         if self._samples is None:
             self._samples = [sample for sample, _ in (yield from self._draw(self.policy.samples))]
         samples = [s for s in self._samples if s != text or len(text.split()) < _SHORTEST_ECHO]
         if samples:
-            finding = yield Compute(partial(self._check, text, samples))
+            finding = yield from self._check(text, samples)
         return finding
 
     def _retry(self, best: Finding) -> Steps[tuple[Finding, Response | None]]:
@@ -128,8 +132,11 @@ class Turn(Generic[Request, Response, Chunk]):
         texts = [next(iter(self.dialect.texts(response)), "") for response in responses]
         return [(text, response) for text, response in zip(texts, responses, strict=True) if text.strip()]
 
-    def _check(self, text: str, samples: list[str] | None = None) -> Finding:
-        return self._stages.check(text, samples=samples, **self._evidence)
+    def _check(self, text: str, samples: list[str] | None = None) -> Steps[Finding]:
+        finding: Finding = self._stages.nothing_to_check(text) or (
+            yield Compute(lambda: self._stages.check(text, samples=samples, **self._evidence))
+        )
+        return finding
 
     @cached_property
     def _evidence(self) -> dict[str, Any]:

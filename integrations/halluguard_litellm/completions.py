@@ -1,14 +1,14 @@
 """`litellm.completion` and `litellm.acompletion`, guarded."""
 
-import sys
 from collections.abc import AsyncGenerator, Generator, Mapping
 from typing import Any, Self
 
 from halluguard.chat.litellm_import import import_litellm
 from halluguard.guard import Guard, default_guard
+from halluguard.guard.call import Call
 from halluguard.guard.dialects import Json
 from halluguard.guard.options import CallOptions
-from halluguard.guard.steps import off_loop
+from halluguard.guard.steps import PROMPT_WORK, off_loop
 from halluguard_litellm.dialects import LiteLLMChat, native_chunk, native_response, plain, plain_chunks
 
 
@@ -21,17 +21,14 @@ def completion(
     **options: Any,
 ) -> Any:
     """Take LiteLLM's options, and `halluguard={"context": ...}` or `{"skip": True}` for this call."""
-    litellm, chosen = import_litellm(), CallOptions.parse(halluguard)
-    if chosen.skip:
-        return litellm.completion(model, messages, **options)
+    litellm, call, request = _prepare(guard, halluguard, dict(options, model=model, messages=messages))
+    response = litellm.completion(**request)
+    if call is None:
+        return response
 
     def send(request: Json) -> Json:
         return plain(litellm.completion(**request))
 
-    call = (guard or default_guard()).begin(
-        LiteLLMChat(), dict(options, model=model, messages=messages), chosen
-    )
-    response = litellm.completion(**call.prepare())
     if options.get("stream"):
         return GuardedStream(response, call.stream(map(plain, response), send))
     return native_response(response, before := plain(response), call.finish(before, send))
@@ -46,22 +43,29 @@ async def acompletion(
     **options: Any,
 ) -> Any:
     """The async twin of `completion`."""
-    chosen = CallOptions.parse(halluguard)
-    is_loaded = hasattr(sys.modules.get("litellm"), "acompletion")
-    litellm = import_litellm() if is_loaded else await off_loop(import_litellm)
-    if chosen.skip:
-        return await litellm.acompletion(model, messages, **options)
+    given = dict(options, model=model, messages=messages)
+    litellm, call, request = await off_loop(PROMPT_WORK, lambda: _prepare(guard, halluguard, given))
+    response = await litellm.acompletion(**request)
+    if call is None:
+        return response
 
     async def send(request: Json) -> Json:
         return plain(await litellm.acompletion(**request))
 
-    call = (guard or default_guard()).begin(
-        LiteLLMChat(), dict(options, model=model, messages=messages), chosen
-    )
-    response = await litellm.acompletion(**await call.aprepare())
     if options.get("stream"):
         return AsyncGuardedStream(response, call.astream(plain_chunks(response), send))
     return native_response(response, before := plain(response), await call.afinish(before, send))
+
+
+def _prepare(
+    guard: Guard | None, halluguard: object, request: Json
+) -> tuple[Any, Call[Json, Json, Json] | None, Json]:
+    """Do all that can block: the first call imports LiteLLM and makes the default guard."""
+    chosen, litellm = CallOptions.parse(halluguard), import_litellm()
+    if chosen.skip:
+        return litellm, None, request
+    call = (guard or default_guard()).begin(LiteLLMChat(), request, chosen)
+    return litellm, call, call.prepare()
 
 
 class GuardedStream:

@@ -21,6 +21,10 @@ class CheckedOnlyCache(BaseCache):
     def _cache(self) -> BaseCache | None:
         return get_llm_cache() if self._own is None else self._own
 
+    @property
+    def is_idle(self) -> bool:
+        return self._cache is None
+
     def lookup(self, prompt: str, llm_string: str) -> Sequence[Generation] | None:
         return None if self._cache is None else self._cache.lookup(prompt, llm_string)
 

@@ -2,9 +2,9 @@
 
 import json
 import warnings
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import aclosing, closing
-from typing import Any
+from typing import Any, Self
 
 from langchain_core.caches import BaseCache
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
@@ -107,6 +107,17 @@ class GuardedChatModel(BaseChatModel):
             f"Cannot find the model in {self.chat_model.get_name()}'s chain: use bind_tools and a parser."
         )
 
+    def _generate_with_cache(self, *args: Any, **kwargs: Any) -> ChatResult:
+        return BaseChatModel._generate_with_cache(self._without_idle_cache(), *args, **kwargs)
+
+    async def _agenerate_with_cache(self, *args: Any, **kwargs: Any) -> ChatResult:
+        return await BaseChatModel._agenerate_with_cache(self._without_idle_cache(), *args, **kwargs)
+
+    def _without_idle_cache(self) -> Self:
+        """A cache key serialises the model and every message, which is wasted where nothing is stored."""
+        is_idle = isinstance(self.cache, CheckedOnlyCache) and self.cache.is_idle
+        return self.model_copy(update={"cache": False}) if is_idle else self
+
     def _generate(
         self,
         messages: list[BaseMessage],
@@ -182,8 +193,9 @@ class GuardedChatModel(BaseChatModel):
         return self.chat_model._llm_type
 
     @property
-    def _identifying_params(self) -> dict[str, Any]:
-        return {**self.chat_model._identifying_params, "guard": self.guard.settings}
+    def _identifying_params(self) -> Mapping[str, Any]:
+        # Read on every call, so the guard's settings, which load the probes, are in the cache key alone.
+        return self.chat_model._identifying_params
 
     def _get_llm_string(self, stop: list[str] | None = None, **kwargs: Any) -> str:
         options = self.bound_options | kwargs

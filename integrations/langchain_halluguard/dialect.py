@@ -88,6 +88,7 @@ class LangChainDialect(Dialect[ChatRequest, ChatResult, ChatGenerationChunk]):
             id=original.id,
             name=original.name,
             tool_calls=getattr(original, "tool_calls", []),
+            invalid_tool_calls=getattr(original, "invalid_tool_calls", []),
             usage_metadata=getattr(original, "usage_metadata", None),
             response_metadata=_without_text(original.response_metadata),
         )
@@ -130,9 +131,10 @@ class LangChainDialect(Dialect[ChatRequest, ChatResult, ChatGenerationChunk]):
     def split(self, response: ChatResult, *, continues: bool) -> list[ChatGenerationChunk]:
         generation = response.generations[0]
         message: Any = generation.message
+        written = [call | {"args": json.dumps(call["args"])} for call in message.tool_calls]
         calls = [
-            tool_call_chunk(name=call["name"], args=json.dumps(call["args"]), id=call["id"], index=position)
-            for position, call in enumerate(message.tool_calls)
+            tool_call_chunk(name=call["name"], args=call["args"], id=call["id"], index=position)
+            for position, call in enumerate([*written, *message.invalid_tool_calls])
         ]
         whole = AIMessageChunk(
             content=message.content,

@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, cast
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, ClassVar, cast
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, convert_to_messages
@@ -15,7 +16,7 @@ from halluguard.guard import Guard, default_guard
 from halluguard.guard.options import CallOptions
 from halluguard.guard.prompt import refine_newest
 from halluguard.guard.report import REPORT_KEY
-from halluguard.guard.steps import off_loop
+from halluguard.guard.steps import ANSWER_WORK, PROMPT_WORK, off_loop
 from langchain_halluguard.dialect import LangChainDialect, as_openai, with_content
 from langchain_halluguard.options import as_context, call_options, with_configured
 from langchain_halluguard.request import ChatRequest
@@ -27,6 +28,8 @@ _NO_MODEL = cast(BaseChatModel, None)  # A request that is not repeatable is nev
 
 
 class _Step(Runnable[Any, Any]):
+    _pool: ClassVar[ThreadPoolExecutor]
+
     def __init__(self, guard: Guard | None = None) -> None:
         self.guard = guard or default_guard()
 
@@ -40,7 +43,7 @@ class _Step(Runnable[Any, Any]):
         chosen = call_options(with_configured(kwargs, config).get(REPORT_KEY))
 
         async def apply(value: Any) -> Any:
-            return value if chosen.skip else await off_loop(lambda: self._apply(value, chosen))
+            return value if chosen.skip else await off_loop(self._pool, lambda: self._apply(value, chosen))
 
         return await self._acall_with_config(apply, input, config)
 
@@ -50,6 +53,8 @@ class _Step(Runnable[Any, Any]):
 
 class RefinerRunnable(_Step):
     """Takes a string, a prompt value, messages, or a dict with a question, and returns the same kind."""
+
+    _pool = PROMPT_WORK
 
     def _apply(self, value: Any, chosen: CallOptions) -> Any:
         if isinstance(value, str):
@@ -77,6 +82,8 @@ class _FinishedChain(LangChainDialect):
 
 class DetectorRunnable(_Step):
     """A string or message becomes a message with the report. A RAG chain's dict gains a `halluguard` key."""
+
+    _pool = ANSWER_WORK
 
     def _apply(self, value: Any, chosen: CallOptions) -> Any:
         if not isinstance(value, Mapping):

@@ -44,6 +44,9 @@ def test_a_part_that_is_none_is_off():
         ({"on_flag": "revise"}, "annotate, retry, block, raise"),
         ({"samples": -1}, "samples"),
         ({"retries": 1.5}, "retries"),
+        ({"timeout": "5"}, "seconds"),
+        ({"refiner": "block"}, "Refiner"),
+        ({"detector": FakeDetector}, "Detector"),
         ({"release": "word"}, "sentence"),
         ({"release": "sentence", "on_flag": "retry"}, "block"),
         ({"detector": None, "on_flag": "block"}, "detector"),
@@ -185,3 +188,8 @@ def test_settings_differ_wherever_results_can():
     guards += [Guard(None, FakeDetector()), Guard(FakeRefiner(), None)]
     assert len({json.dumps(guard.settings) for guard in guards}) == len(guards)
     assert fake_guard().settings == guards[0].settings
+
+
+def test_a_block_drops_the_detectors_error_since_it_can_quote_the_answer():
+    answer = fake_guard("block").ask(ScriptedModel(BREAKS_DETECTOR), "Where?")
+    assert "crash" not in repr(answer) and "RuntimeError" in answer.report.reason

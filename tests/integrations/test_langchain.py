@@ -19,7 +19,7 @@ from langchain_openai.chat_models.base import OpenAIRefusalError
 from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import BaseModel
 
-from halluguard import FlaggedError, InputError
+from halluguard import FlaggedError, Guard, InputError, ProbeError
 from halluguard.guard.policy import BLOCK_MESSAGE
 from langchain_halluguard import DetectorRunnable, GuardedChatModel, HalluGuardMiddleware, RefinerRunnable
 from tests.guard.fakes import BREAKS_DETECTOR, CONTEXT, OTHER_YEAR, RIGHT, UNSURE, WRONG, fake_guard, given
@@ -336,3 +336,25 @@ def test_the_detector_never_repeats_a_chain():
         DetectorRunnable(guards.raising).invoke(WRONG)
     with pytest.raises(InputError, match="answer, output, result"):
         DetectorRunnable(guards.annotate).invoke({"text": WRONG})
+
+
+async def test_without_a_cache_no_key_is_made_and_no_probe_is_read(server, chat):
+    class Damaged:
+        @property
+        def settings(self):
+            raise ProbeError("The probe is damaged.")
+
+        def check(self, answer, **evidence):
+            return self.settings
+
+    server.script(RIGHT)
+    model = GuardedChatModel(chat(), Guard(None, Damaged()))
+    for message in (model.invoke("How long?"), await model.ainvoke("How long?")):
+        assert (message.text, report_of(message)["verdict"]) == (RIGHT, "unchecked")
+
+
+def test_a_block_keeps_a_tool_call_that_cannot_be_parsed():
+    call = {"name": "measure", "args": "not JSON", "id": "1", "error": None}
+    model = FakeMessagesListChatModel(responses=[AIMessage(WRONG, invalid_tool_calls=[call])])
+    message = GuardedChatModel(model, guards.block).invoke("How long?")
+    assert (message.text, message.invalid_tool_calls[0]["args"]) == (BLOCK_MESSAGE, "not JSON")
