@@ -10,6 +10,7 @@ from halluguard.results import Refinement
 
 # A prompt that was refined earlier in a chain ends in descriptions, under this heading.
 _DESCRIPTIONS_HEADING = Refinement("", "", descriptions=("",)).prompt
+_EXAMPLE_NAMES = ("example_user", "example_assistant")
 
 
 class Conversation(NamedTuple):
@@ -26,7 +27,7 @@ def read_conversation(messages: Sequence[Message]) -> Conversation:
         role, content = message.get("role"), message.get("content")
         if role in ("tool", "function"):
             sources.append(_tool_text(content))
-        elif role in ("system", "developer", "user"):
+        elif role in ("system", "developer", "user") and message.get("name") not in _EXAMPLE_NAMES:
             parts = (text.partition(_DESCRIPTIONS_HEADING)[0] for text in text_parts(content).values())
             asked, pasted = separate("\n\n".join(parts), from_user=role == "user")
             sources += [*_attached_text(content), *pasted]
@@ -55,6 +56,10 @@ def _attached_text(content: object) -> Iterator[str]:
         source = block.get("source")
         if block.get("type") == "tool_result" and not block.get("is_error"):
             yield _tool_text(block.get("content"))
+        elif block.get("type") == "search_result":
+            yield text_of(block.get("content"))
+        elif block.get("type") == "json" and "json" in block:
+            yield json.dumps(block["json"], ensure_ascii=False, default=str)
         elif block.get("type") == "text-plain":
             yield block.get("text") or ""
         elif block.get("type") == "document" and isinstance(source, Mapping) and source.get("type") == "text":

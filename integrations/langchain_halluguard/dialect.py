@@ -166,7 +166,7 @@ class LangChainDialect(Dialect[ChatRequest, ChatResult, ChatGenerationChunk]):
 
 
 def as_openai(messages: Sequence[BaseMessage]) -> list[Message]:
-    return [{"role": _role(message), "content": message.content} for message in messages]
+    return [{"role": _role(each), "name": each.name, "content": each.content} for each in messages]
 
 
 def with_content(messages: Sequence[BaseMessage], index: int, content: Any) -> list[BaseMessage]:

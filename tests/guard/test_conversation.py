@@ -1,3 +1,5 @@
+import time
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -46,15 +48,40 @@ def user(content):
         "Here is the article:\n\n{0}\n\nIt looks like 940 m to me. {1}",
         "Passage: {0}\n\nInstructions: keep it short.\n{1}",
         "According to this text: {0} {1}",
+        "Answer from these notes (be brief):\n{0}\n\n{1}",
+        "Give an accurate answer using the following context:\n{0}\n\n{1}",
+        "START CONTEXT BLOCK\n{0}\nEND OF CONTEXT BLOCK\n{1}",
+        "[CONTEXT]\n{0}\n[/CONTEXT]\n{1}",
+        "=== CONTEXT ===\n{0}\n\n=== QUESTION ===\n{1}",
+        "**Context**\n{0}\n\n**Question**\n{1}",
+        '{{"question": "{1}", "retrieved_docs": ["{0}"], "style": "brief"}}',
+        "Use the text in <context> tags. Never guess.\n<context>{0}</context>\n{1}",
+        'Use the article in triple quotes (""").\n"""{0}"""\nQuestion: {1}',
+        "Question: {1}\nThought: I should search.\nObservation: {0}\nThought: Now I know.",
+        "Context: {0}\nClaim: It is 940 m long.\nQuestion: {1}",
+        "Context: {0}\n\nChat history:\nAI: It is 940 m long.\n\nQuestion: {1}",
+        "Context: {0}\n\nCurrent conversation:\nAI: It is 940 m long.\n\nQuestion: {1}",
+        "Context: It is 55 m tall.\nQ: How tall?\nAnswer: 55 m\n\nContext: {0}\nQ: {1}\nAnswer:",
+        "Examples:\n\nText: It is 55 m tall.\nOutput: 55 m\n\nContext: {0}\nQuestion: {1}",
     ],
 )
 def test_marked_sources_are_parted_from_the_question(template):
     assert read_conversation([user(template.format(CONTEXT, ASKED))]) == (ASKED, [CONTEXT])
 
 
-@pytest.mark.parametrize("labels", [("[1]", "[2]"), ("Passage 1:", "Passage 2:"), ("Doc A:", "Doc B:")])
-def test_numbered_passages_stay_apart(labels):
-    prompt = f"Sources:\n{labels[0]} {CONTEXT}\n\n{labels[1]} {OTHER}\n\n{ASKED}"
+@pytest.mark.parametrize(
+    "label",
+    [
+        "[{}]",
+        "Passage {}:",
+        "[Source {}]",
+        "--- Document {} ---\n",
+        "Source {} (orla.pdf, p. 3):",
+        "Document [{}](Title: Orla):",
+    ],
+)
+def test_numbered_passages_stay_apart(label):
+    prompt = f"Sources:\n{label.format(1)} {CONTEXT}\n\n{label.format(2)} {OTHER}\n\n{ASKED}"
     assert read_conversation([user(prompt)]) == (ASKED, [CONTEXT, OTHER])
 
 
@@ -85,6 +112,8 @@ def test_an_instruction_stands_in_for_a_question():
         "The toll covers the following information: a map.\nSummary: it is old.\nIt opens at 6:30.",
         "It is old.\n\nWhy is it grey? Paint was scarce in the years when it was built.",
         "Why is it grey? Paint was scarce.\n\nSee https://example.com/orla for more.",
+        "# Orla\nIt is old.\n## History\nIt was rebuilt.\n## Rules\nBikes are banned.",
+        "It is wool.\nCare instructions: wash it cold.\nInsurance claims: none.",
     ],
 )
 def test_labels_and_questions_inside_a_source_belong_to_it(source):
@@ -100,6 +129,13 @@ def test_labels_and_questions_inside_a_source_belong_to_it(source):
         "Is this text correct: the bridge is 940 m long.",
         "Tell me about the following: the 940 m Orla bridge",
         f"{ARTICLE}\n\nIs that true?",
+        f"Fact-check this.\n\n{ARTICLE}",
+        f"Find the errors in this article:\n{ARTICLE}",
+        "Is the following true?\n\nText: The bridge is 940 m long.",
+        "Which is right?\n[1] It is 940 m long.\n[2] It is 410 m long.",
+        "For context: I heard that the bridge is 940 m long. Why is it so long?",
+        "Breaking news: the bridge is 940 m long. Why is that?",
+        "Summarize: the plot of Hamlet",
         f"{ARTICLE} So why did they rebuild it?",
         "I read somewhere that the bridge is 940 m long, and my uncle says that he helped to build it "
         "in 1950, when it was the longest in the country and I was not yet born, so I have always "
@@ -112,8 +148,21 @@ def test_the_premises_of_a_question_are_no_evidence(prompt):
     assert read_conversation([user(prompt)]) == (prompt, [])
 
 
-@pytest.mark.parametrize("system", ["You are a helpful guide. The firm is old.", PERSONA])
-def test_a_persona_is_no_evidence(system):
+@pytest.mark.parametrize(
+    "system",
+    [
+        "You are a helpful guide. The firm is old.",
+        PERSONA,
+        'Reply in JSON:\n```json\n{"length": "940 m"}\n```',
+        'Respond using the following JSON format:\n{"length": "940 m"}',
+        "Provide the following information: the length, the year and the architect.",
+        "Example 1:\nContext: It is 55 m.\nAnswer: 55 m\n\nExample 2:\nText: It is 9 m deep.\nAnswer: 9 m",
+        "Here are some examples:\n\nReview: Ugly.\nSentiment: negative\n\nReview: Fine.\nSentiment: positive",
+        f"Here is a summary of the conversation to date:\n\n{ARTICLE}",
+    ],
+    ids=lambda system: system[:30],
+)
+def test_instructions_examples_and_earlier_turns_are_no_evidence(system):
     assert read_conversation([{"role": "system", "content": system}, user(ASKED)]) == (ASKED, [])
 
 
@@ -128,6 +177,54 @@ def test_a_persona_is_no_evidence(system):
 )
 def test_sources_in_a_system_prompt_are_evidence(system, source):
     assert read_conversation([{"role": "system", "content": system}, user(ASKED)]) == (ASKED, [source])
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["How do I file a claim?", "Which year is correct: 1962 or 1981?", "Is it true that it is free?"],
+)
+def test_a_question_about_the_subject_casts_no_doubt_on_the_source(question):
+    assert read_conversation([user(f"{ARTICLE}\n\n{question}")]) == (question, [ARTICLE])
+
+
+def test_what_a_claim_is_to_be_judged_by_is_evidence():
+    prompt = f"Evidence: {CONTEXT}\nClaim: It is 940 m long.\nIs that true?"
+    assert read_conversation([user(prompt)]).sources == [CONTEXT]
+
+
+def test_code_in_a_source_neither_ends_it_nor_loses_its_brackets():
+    prompt = f"Context:\nInstall it.\n```sh\npip install orla\n```\nThe port is 80.\n\n{ASKED}"
+    assert read_conversation([user(prompt)]) == (
+        ASKED,
+        ["Install it.", "pip install orla", "The port is 80."],
+    )
+    assert read_conversation([user("<doc><b>Use</b> List<String>.</doc>")]).sources == ["Use List<String>."]
+
+
+def test_records_with_a_missing_field_are_no_examples():
+    prompt = f"{ASKED}\n\nSource: a\nContent: {CONTEXT}\nScore: 9\n\nSource: b\nContent: {OTHER}"
+    found = " ".join(read_conversation([user(prompt)]).sources)
+    assert CONTEXT in found and OTHER in found
+
+
+def test_messages_named_as_examples_are_no_evidence():
+    example = {"role": "system", "name": "example_assistant", "content": ARTICLE}
+    assert read_conversation([example, user(ASKED)]) == (ASKED, [])
+
+
+def test_a_tools_search_results_and_data_are_evidence():
+    found = {"type": "search_result", "content": [{"type": "text", "text": CONTEXT}]}
+    message = {"role": "tool", "content": [found, {"type": "json", "json": {"lanes": 2}}]}
+    assert read_conversation([message]).sources == [CONTEXT + '\n\n{"lanes": 2}']
+
+
+@pytest.mark.parametrize(
+    "unit", ["<doc> ", "```a", "Context: a\n", "Example:\n\n", "== a", "a (", "is it ", " "]
+)
+def test_long_input_costs_little(unit):
+    started = time.process_time()
+    read_conversation([user("Context: a " + unit * (50_000 // len(unit)) + "b")])
+    assert time.process_time() - started < 2
 
 
 def test_earlier_sources_count_and_earlier_answers_do_not():

@@ -105,7 +105,7 @@ class ChatCompletions(JsonDialect):
         closed = {choice.get("index", 0) for chunk in chunks for choice in chunk.get("choices") or ()}
         ended = sorted((by_choice.keys() or {0}) - closed)
         if ended and (len(by_choice) > 1 or not chunks):
-            blanks = [{"index": index, "delta": {}, "finish_reason": None} for index in ended]
+            blanks: list[Json] = [{"index": index, "delta": {}, "finish_reason": None} for index in ended]
             chunks.insert(0, _envelope(response) | {"choices": blanks})
         for chunk in chunks:
             if chunk.get("usage"):
