@@ -23,6 +23,14 @@ _INSTRUCTIONS = frozenset(
     suggest summarise summarize teach tell use write""".split()
 )
 _QUESTION_WORDS = _WH_SUBJECTS | _WH_ADVERBS | VERBS
+_WH_STATEMENT = re.compile(r"\w+ an? |how (?:it|this|that) |what follows is |which is (?:why|what|how) ")
+# Chat drops the subject ("does not work", "did that already"), and "should you need" means "if".
+_VERB_STATEMENT = re.compile(
+    r"\w+ (?:not|be|been|have|to|still|also|just|already|like|love|prefer|rather|work|seem)\b"
+    r"|(?:was|were) (?:thinking|wondering|hoping|trying|looking|going|planning)\b"
+    r"|did (?:it|that|this) (?:already|too|again|before|yesterday)\b"
+    r"|should (?:you|anyone) (?:need|have any|wish)\b"
+)
 _LETTERS = re.compile(r"[a-z]+(?:['’][a-z]+)?|\d+")
 
 
@@ -48,10 +56,12 @@ def is_question(words: Sequence[str]) -> bool:
     if re.fullmatch(r"(wh(at|o|en|ere|y)|how)['’](s|re|d)", first):
         return True
     if first in _WH_SUBJECTS:
-        return second not in _PRONOUNS and second not in ("a", "an")
+        return second not in _PRONOUNS and not _WH_STATEMENT.match(" ".join(words))
     if first in _WH_ADVERBS:
         return second in VERBS or second == "to"
-    return first in _ASKING_VERBS or (first in _TWO_FACED_VERBS and second in _SUBJECTS)
+    if first in _ASKING_VERBS:
+        return not _VERB_STATEMENT.match(" ".join([first, *words[1:]]))
+    return first in _TWO_FACED_VERBS and second in _SUBJECTS
 
 
 def _without_not(word: str) -> str:

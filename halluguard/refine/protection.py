@@ -33,7 +33,8 @@ _NAMED = re.compile(
     | (?<![\w-])(?:{"|".join(_COMMANDS.split())})(?:\ +(?:install|add|run|get))?\ +[\w-]+
     | (?<!\S)--?[a-z][\w-]*\ +[\w-]+                                                     # an option's value
     | \w+\ *(?:[-+*/<>!=:]?=|->|=>|[+*<>|]\ )\ *\w+                                      # operands
-    | \b(?:the\ (?:word|term|variable)|named|called|username|password|define|meaning\ of)\ +(?:is\ +)?\w+
+    | \b(?:the\ (?:word|term)|variable|column|rename|named|called|username|password|define|meaning\ of)
+      \ +(?:is\ +)?\w+
     | (?<=does\ )\w+(?=\ (?:mean|stand\ for)\b)
     """,
     re.IGNORECASE | re.VERBOSE,

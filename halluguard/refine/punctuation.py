@@ -1,7 +1,7 @@
 """Stage 1: the capitals and question marks that need no model."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from halluguard.refine.edits import PUNCTUATION_STAGE, SPELLING_STAGE, apply_edits, capitalised
 from halluguard.refine.lexicon import english
@@ -10,7 +10,12 @@ from halluguard.refine.sentences import Sentence, Word
 from halluguard.results import Edit
 
 _SHORTEST_STATEMENT = 4
-# A capital would break a line of code or a shell command that has no fence round it.
+# Commands and lists of keywords have none of these.
+_GLUE_WORDS = VERBS | frozenset(
+    "a an the i me my you your it this that of to in on at for with about and or but not".split()
+)
+_ALSO_COMMANDS = frozenset("find make sort show use".split())
+_VARIABLE = re.compile(r"[b-hj-z]\b|[ai] (?:is|and [a-z]|plus|minus|times|squared|equals)\b")
 _CODE_MARKS = re.compile(r"[_=|<>\\/@#{}\[\]]|\w[(.]\w|\(\)|\s--?\w")
 # A lone "i" is also an index and a number, so it takes one of these neighbours to make it the pronoun.
 _BEFORE_PRONOUN = VERBS - {"is", "are", "does", "has"}
@@ -19,6 +24,7 @@ _AFTER_PRONOUN = frozenset(
 )
 # A mark after a URL, a path or bare code would become part of it.
 _OPEN_ENDING = re.compile(r"(?:(?<!\S)[^\W_]+(?:['’-][^\W_]+)*|[\w.][\"”`])( *\??)$")
+_UNFINISHED = frozenset("a an the of to in on at by for from with between and or than is are".split())
 
 
 def tidy(text: str, sentence: Sentence, spellings: Mapping[Word, str]) -> list[Edit]:
@@ -30,11 +36,22 @@ def tidy(text: str, sentence: Sentence, spellings: Mapping[Word, str]) -> list[E
     repaired = apply_edits(text, _word_edits(chosen), sentence.start, sentence.end)
     opening = first_words(repaired)
     if sentence.words and (first := sentence.words[0]).start == sentence.start:
-        is_statement = len(opening) >= _SHORTEST_STATEMENT and not _CODE_MARKS.search(repaired)
-        is_prose = is_question(opening) or is_instruction(opening) or is_statement
-        if is_prose and chosen[first].split()[0].replace("’", "'") in english():
+        is_word = chosen[first].split()[0].replace("’", "'") in english()
+        if is_word and _takes_capital(repaired, opening):
             chosen[first] = capitalised(chosen[first])
     return _word_edits(chosen) + (_question_mark(text, sentence) if is_question(opening) else [])
+
+
+def _takes_capital(sentence: str, opening: Sequence[str]) -> bool:
+    """A capital would break a shell command or rename a variable, so it takes signs of prose."""
+    if is_question(opening):
+        return True
+    if _VARIABLE.match(sentence):
+        return False
+    has_glue = not _GLUE_WORDS.isdisjoint(opening[1:])
+    if is_instruction(opening):
+        return opening[0] not in _ALSO_COMMANDS or (has_glue and not _CODE_MARKS.search(sentence))
+    return len(opening) >= _SHORTEST_STATEMENT and has_glue and not _CODE_MARKS.search(sentence)
 
 
 def _word_edits(chosen: Mapping[Word, str]) -> list[Edit]:
@@ -55,7 +72,9 @@ def _is_pronoun_i(text: str, word: Word, spelling: str) -> bool:
 
 def _question_mark(text: str, sentence: Sentence) -> list[Edit]:
     ending = _OPEN_ENDING.search(text, sentence.start, sentence.end)
-    runs_on = re.match(r"\r?\n[a-z]", text[sentence.end : sentence.end + 3])
+    last_word = text[sentence.start : sentence.end].rpartition(" ")[2]
+    next_line = re.match(r"\r?\n(\S)", text[sentence.end : sentence.end + 3])
+    runs_on = next_line and (next_line[1].islower() or last_word in _UNFINISHED)
     if (
         not ending
         or ending[1] == "?"

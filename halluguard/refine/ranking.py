@@ -89,7 +89,8 @@ def _winner(suspect: Suspect, log_probs: Sequence[float]) -> str:
     }
     best = max(gains, key=gains.__getitem__)
     rivals = [gain for text, gain in gains.items() if not _share_a_stem(text, best) and gain > 0]
-    return best if gains[best] > max(rivals, default=-CLEAR_LEAD) + CLEAR_LEAD else typed
+    is_repair = any(option.text == best and not option.keeps_word for option in suspect.options)
+    return best if is_repair and gains[best] > max(rivals, default=-CLEAR_LEAD) + CLEAR_LEAD else typed
 
 
 def _share_a_stem(one: str, other: str) -> bool:

@@ -18,7 +18,9 @@ _BARE_CODE = re.compile(
     | (?:(?:async|pub|public|private|static|export)\ )*(?:def|fn|func|function|class)\ \w+\ ?[(:<]
     | (?:if|elif|for|while|with|except)\ .*:\s*$
     | (?:(?:let|const|var|val)\ )?[\w.]+\ ?[-+*:]?=[^?]*$
-    | select\ [\w*,.\ ]+\ from\ \w+(?:\ (?:where|join|group|order|limit)\b|\s*$)
+    | select\ [\w*,.\0\ ]+\ from\ \w+(?:\ (?:where|join|group|order|limit)\b|\s*$)
+    | delete\ from\ \w+(?:\ where\b|\s*$) | insert\ into\ \w+\ ?(?:\(|values\b) | update\ \w+\ set\b
+    | (?:create|drop|alter)\ (?:table|index|view)\ (?:if\b|\w+(?:\ ?\(|\ (?:add|drop|on|as)\b|\s*$))
     )""",
     re.VERBOSE,
 )

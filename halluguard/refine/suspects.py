@@ -9,6 +9,7 @@ from rapidfuzz.distance import OSA
 
 from halluguard.refine.edits import capitalised
 from halluguard.refine.glossary import Glossary
+from halluguard.refine.jargon import JARGON
 from halluguard.refine.lexicon import english
 from halluguard.refine.sentences import Sentence, Word
 from halluguard.refine.slips import slip_cost
@@ -40,6 +41,8 @@ class Option(NamedTuple):
     text: str
     cost: float
     from_glossary: bool = False
+    keeps_word: bool = False
+    """It only argues for the typed word: if it wins, nothing changes."""
 
 
 class Suspect(NamedTuple):
@@ -59,11 +62,15 @@ class Suspects:
     def find(self, sentence: Sentence, *, hasty: bool) -> Iterator[Suspect]:
         """In `hasty` text, which starts without a capital, any word may also be a name."""
         for word in sentence.words:
+            if word.text in JARGON:
+                continue
             opens = word.start == sentence.start
             spellings = self._spellings(word, opens, hasty)
             is_typo = bool(spellings) and word.key not in english() and word.text.islower()
             forms = self._casings(word, is_typo, may_be_name=hasty and not opens)
-            if options := [*(Option(form, RECASING_COST) for form in forms), *spellings]:
+            # An unknown word may as well be an identifier, whose case matters.
+            casings = (Option(form, RECASING_COST, keeps_word=is_typo) for form in forms)
+            if options := [*casings, *spellings]:
                 yield Suspect(word, options, opens, _guess(word, forms, spellings if is_typo else []))
 
     def _casings(self, word: Word, is_typo: bool, may_be_name: bool) -> list[str]:

@@ -121,6 +121,12 @@ def test_any_text_gives_edits_that_add_up(refiner):
         "ls -la | grep teh",
         "select naem from usrs where id = 3;",
         "> what is teh point",
+        "select count(*) from usrs",
+        "delete from ordrs where status is null",
+        "create table usrs (id int, naem text)",
+        "Is pydantic faster than attrs?",
+        "What is the usr dir for?",
+        "Why is the column naem empty?",
     ],
     ids=lambda prompt: prompt[:40],
 )

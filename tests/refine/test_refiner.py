@@ -124,3 +124,8 @@ def test_settings_are_json_and_tell_refiners_apart():
         Refiner(model="m"),
     ]
     assert len({json.dumps(refiner.settings) for refiner in refiners}) == 4
+
+
+def test_an_unknown_word_that_is_no_typo_keeps_its_case(refiner):
+    typed = "what is the eigen decomposition of a psd matrix"
+    assert refiner.refine(typed).text == "What is the eigen decomposition of a psd matrix?"
