@@ -34,7 +34,8 @@ class Int8Linear(nn.Module):
         scales = largest.clamp_min(1e-12) / 127
         rounded = rows.div_(scales).add_(128.5).to(torch.uint8)
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
-            rounded, 1.0, 128, self._packed, self._scales, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
+            rounded, 1.0, 128, self._packed, self._scales, self._zeros, None,
+            1.0, 0, torch.float32, "none", [], ""
         )  # fmt: skip
         product = product.mul_(scales).view(*inputs.shape[:-1], -1)
         return product if self._bias is None else product + self._bias

@@ -1,8 +1,10 @@
 """Fetch a model's files and build as many of its layers as are needed."""
 
+import logging
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,12 +27,20 @@ def fetch(name: str, revision: str | None) -> Path:
     """Return the folder that holds the model, downloading it on first use."""
     if Path(name).is_dir():
         return Path(name)
+    download = partial(
+        huggingface_hub.snapshot_download,
+        name,
+        revision=revision,
+        allow_patterns=_FILES,
+        ignore_patterns=["*/*"],
+    )
     try:
-        return Path(
-            huggingface_hub.snapshot_download(
-                name, revision=revision, allow_patterns=_FILES, ignore_patterns=["*/*"]
-            )
-        )
+        # A model that is here already needs neither the network nor a progress bar.
+        with suppress(LocalEntryNotFoundError):
+            folder = Path(download(local_files_only=True))
+            if any(folder.glob("model*.safetensors")) and any(folder.glob("tokenizer*")):
+                return folder
+        return Path(download())
     except LocalEntryNotFoundError as error:
         raise ModelError(
             f"{name} is not on this machine and huggingface.co cannot be reached: "
@@ -38,7 +48,8 @@ def fetch(name: str, revision: str | None) -> Path:
         ) from error
     except (HfHubHTTPError, HFValidationError) as error:
         raise ModelError(
-            f"Cannot get the model {name!r} from huggingface.co: check its name, or set HF_TOKEN if it is gated."
+            f"Cannot get the model {name!r} from huggingface.co: "
+            "check its name, or set HF_TOKEN if it is gated."
         ) from error
     except OSError as error:
         raise ModelError(f"Cannot download {name} ({error}): free some space, or set HF_HOME.") from error
@@ -48,7 +59,7 @@ def fetch(name: str, revision: str | None) -> Path:
 def loading_from(folder: Path) -> Iterator[None]:
     """Keep transformers' load reports out of the caller's output, and turn its errors into one line."""
     verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity(transformers.logging.ERROR)
+    transformers.logging.set_verbosity(logging.ERROR)
     previous_hook = transformers.logging.set_tqdm_hook(
         lambda factory, args, options: factory(*args, **options | {"disable": True})
     )
@@ -71,7 +82,7 @@ def load_network(folder: Path, depth: int, device: torch.device, precision: Prec
         if getattr(config, "layer_types", None):
             config.layer_types = config.layer_types[:depth]
         options: dict[str, Any] = {"config": config, "dtype": dtype, "device_map": {"": device}}
-        architecture = transformers.MODEL_FOR_CAUSAL_LM_MAPPING.get(type(config), None)
+        architecture: Any = transformers.MODEL_FOR_CAUSAL_LM_MAPPING.get(type(config), None)
         if architecture is None:
             raise ModelError(f"The model in {folder} is a {config.model_type}: use a causal language model.")
         if precision == "4bit":

@@ -44,7 +44,9 @@ class LocalModel:
 
         Every pass but generation goes through here, so this is where requests can be batched.
         """
-        longest = max((len(tree.trunk) + max(map(len, tree.branches), default=0) for tree in trees), default=0)
+        longest = max(
+            (len(tree.trunk) + max(map(len, tree.branches), default=0) for tree in trees), default=0
+        )
         self._require_room(len(prefix) + longest)
         with self._using(self.config.num_hidden_layers if OUTPUT in layers else max(layers)) as (_, passes):
             return passes.read(prefix, trees, layers)
@@ -93,7 +95,9 @@ class LocalModel:
     def _require_room(self, tokens: int) -> None:
         limit = getattr(self.config, "max_position_embeddings", tokens)
         if tokens > limit:
-            raise InputError(f"{self.name} reads {limit:,} tokens at most, not {tokens:,}: shorten the input.")
+            raise InputError(
+                f"{self.name} reads {limit:,} tokens at most, not {tokens:,}: shorten the input."
+            )
 
     @contextmanager
     def _using(self, depth: int) -> Iterator[tuple[Any, Passes]]:

@@ -52,7 +52,9 @@ class Passes:
         self._prefixes.move_to_end(key)
         return self._prefixes[key]
 
-    def _read_packed(self, past: KeysAndValues, trees: Sequence[Tree], layers: Sequence[int]) -> list[TreeStates]:
+    def _read_packed(
+        self, past: KeysAndValues, trees: Sequence[Tree], layers: Sequence[int]
+    ) -> list[TreeStates]:
         results = []
         for group in in_passes(trees, self.budget):
             if group[0].size <= self.budget or not (group[0].trunk or len(group[0].branches) > 1):

@@ -1,0 +1,210 @@
+"""Index the evidence, and choose what the model reads for each claim."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from halluguard.detect.claims import Span, sentences
+from halluguard.detect.words import Word, find_words
+
+# Sizes are UTF-8 bytes, which bound the tokens; English runs to about four a token.
+WINDOW_BYTES = 6000
+_CHUNK_BYTES = 700
+_CHUNKS_A_CLAIM = 3
+_PASSAGES_READ_WHOLE = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Sentence:
+    passage: int
+    text: str
+    opens_line: bool
+    table_header: str
+
+    @cached_property
+    def words(self) -> list[Word]:
+        return find_words(self.text)
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        words = [*self.words, *find_words(self.table_header)] if self.table_header else self.words
+        return frozenset(term for word in words for term in (word.term, word.alias))
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """Sentences that are read together, in their first order."""
+
+    sentences: tuple[Sentence, ...]
+
+    @cached_property
+    def text(self) -> str:
+        text = header = ""
+        for previous, sentence in zip((None, *self.sentences), self.sentences, strict=False):
+            if previous:
+                text += (
+                    "\n\n" if previous.passage != sentence.passage else "\n" if sentence.opens_line else " "
+                )
+            if sentence.table_header not in ("", header):
+                text += f"{sentence.table_header}\n"
+            header = sentence.table_header or sentence.text
+            text += sentence.text
+        return text
+
+    @cached_property
+    def size(self) -> int:
+        return _size(self.text) + 2
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return frozenset().union(*(sentence.terms for sentence in self.sentences))
+
+    @cached_property
+    def places(self) -> dict[str, list[tuple[Sentence, int]]]:
+        """Where each term occurs."""
+        places = defaultdict(list)
+        for sentence in self.sentences:
+            for index, word in enumerate(sentence.words):
+                for term in {word.term, word.alias}:
+                    places[term].append((sentence, index))
+        return dict(places)
+
+
+class EvidenceIndex:
+    def __init__(self, passages: Sequence[str]) -> None:
+        self._sentences = [found for index, text in enumerate(passages) for found in _sentences(index, text)]
+        self._frequency = Counter(term for sentence in self._sentences for term in sentence.terms)
+        by_passage: dict[int, set[str]] = defaultdict(set)
+        for sentence in self._sentences:
+            by_passage[sentence.passage] |= sentence.terms
+        self.passage_terms = list(by_passage.values())
+
+    def __bool__(self) -> bool:
+        return bool(self._frequency)
+
+    def rarity(self, term: str) -> float:
+        return math.log(1 + len(self._sentences) / (self._frequency[term] or 1))
+
+    @cached_property
+    def agreement(self) -> float:
+        """How far the passages repeat each other's names and numbers, from 0 to 1."""
+        values = {
+            word.term for found in self._sentences for word in found.words if word.kind in ("number", "name")
+        }
+        holders = Counter(term for terms in self.passage_terms for term in terms & values).values()
+        others = len(self.passage_terms) - 1
+        return (
+            sum(count * (count - 1) for count in holders) / (sum(holders) * others)
+            if others and holders
+            else 1.0
+        )
+
+    def touches(self, claim: Span, question: str) -> bool:
+        """Whether the evidence speaks of the claim's subject at all."""
+        terms = meaningful_terms(f"{claim.lead} {claim.statement}")
+        if len(terms) < 4:
+            terms |= meaningful_terms(question)
+        return any(term in self._frequency for term in terms)
+
+    def windows(
+        self, claims: Sequence[Span], question: str, *, from_each_passage: bool = False
+    ) -> list[Window]:
+        """Return each claim's window: all the evidence if it is short, or else the chunks that rank best."""
+        if self._whole is not None:
+            return [self._whole] * len(claims)
+        asked = meaningful_terms(question)
+        groups: list[set[int]] = []
+        group_of = []
+        for claim in claims:
+            wanted = self._best_chunks(claim, asked, from_each_passage)
+            fitting = [group for group in groups[-8:] if self._chunk_bytes(group | wanted) <= WINDOW_BYTES]
+            if not fitting:
+                groups.append(set())
+            group = min(fitting, key=lambda group: len(wanted - group), default=groups[-1])
+            group |= wanted
+            group_of.append(id(group))
+        windows = {
+            id(group): Window(
+                tuple(found for index in sorted(group) for found in self._chunks[index].sentences)
+            )
+            for group in groups
+        }
+        return [windows[group] for group in group_of]
+
+    def ranked(self, window: Window, claim: Span) -> list[Sentence]:
+        """The window's sentences, those that share most with the claim first."""
+        weights = self._weights(claim, set())
+        return sorted(
+            window.sentences,
+            key=lambda found: -math.fsum(weights[term] for term in found.terms & weights.keys()),
+        )
+
+    @cached_property
+    def _whole(self) -> Window | None:
+        whole = Window(tuple(self._sentences))
+        return (
+            whole if len(self.passage_terms) <= _PASSAGES_READ_WHOLE and whole.size <= WINDOW_BYTES else None
+        )
+
+    @cached_property
+    def _chunks(self) -> list[Window]:
+        chunks: list[list[Sentence]] = []
+        used = 0
+        for sentence in self._sentences:
+            used += _size(sentence.text)
+            if not chunks or used > _CHUNK_BYTES or chunks[-1][-1].passage != sentence.passage:
+                chunks.append([])
+                used = _size(sentence.text)
+            chunks[-1].append(sentence)
+        return [Window(tuple(chunk)) for chunk in chunks]
+
+    @cached_property
+    def _chunks_with(self) -> dict[str, list[int]]:
+        chunks_with = defaultdict(list)
+        for index, chunk in enumerate(self._chunks):
+            for term in chunk.terms:
+                chunks_with[term].append(index)
+        return dict(chunks_with)
+
+    def _chunk_bytes(self, chunks: Iterable[int]) -> int:
+        return sum(self._chunks[index].size for index in chunks)
+
+    def _weights(self, claim: Span, asked: set[str]) -> dict[str, float]:
+        around = {term: self.rarity(term) / 2 for term in asked | meaningful_terms(claim.lead)}
+        return around | {term: self.rarity(term) for term in meaningful_terms(claim.statement)}
+
+    def _best_chunks(self, claim: Span, asked: set[str], from_each_passage: bool) -> set[int]:
+        scores: dict[int, float] = defaultdict(float)
+        for term, weight in sorted(self._weights(claim, asked).items()):
+            for index in self._chunks_with.get(term, ()):
+                scores[index] += weight
+        ranking = sorted(scores, key=lambda index: (-scores[index], index)) or [0]
+        if not from_each_passage:
+            return set(ranking[:_CHUNKS_A_CLAIM])
+        # Samples vote, so the ones read are the first few, not the ones that agree most.
+        best: dict[int, int] = {}
+        for index in [*ranking, *range(len(self._chunks))]:
+            best.setdefault(self._chunks[index].sentences[0].passage, index)
+        return {best[passage] for passage in sorted(best)[:_PASSAGES_READ_WHOLE]}
+
+
+def meaningful_terms(text: str) -> set[str]:
+    return {word.term for word in find_words(text) if word.carries_meaning}
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def _sentences(passage: int, text: str) -> Iterable[Sentence]:
+    header = ""
+    for line in filter(None, map(str.strip, text.splitlines())):
+        if not line.startswith("|") or len(line) > _CHUNK_BYTES:
+            header = ""
+            for start, end in sentences(line):
+                yield Sentence(passage, line[start:end], start == 0, "")
+        elif any(map(str.isalnum, line)):
+            yield Sentence(passage, line, True, header)
+            header = header or line

@@ -1,0 +1,74 @@
+"""The text that the model reads: corrective demonstrations, then evidence and question, then each claim."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from halluguard.detect.claims import Span
+from halluguard.lm.tokens import Tokenizer
+
+CUE = " Prediction:"
+_INSTRUCTION = (
+    "Decide whether each statement or answer is {criterion}. "
+    "Each prediction is followed by the correct label.\n\n"
+)
+_QUESTION_WORDS = 80
+_WORD_CHARACTERS = 40
+
+
+@dataclass(frozen=True)
+class Demonstration:
+    """A statement, whether it is true, and what the model said of it before it was corrected."""
+
+    statement: str
+    label: bool
+    predicted: bool | None = None
+    question: str = ""
+    evidence: str = ""
+
+
+class Branch(NamedTuple):
+    ids: list[int]
+    own: slice
+    """The claim's own tokens, between its lead and the cue."""
+    offsets: list[tuple[int, int]]
+    """Where each of those stands in the claim's statement."""
+
+
+def source(evidence: str) -> str:
+    return f"Source: {evidence}\n" if evidence else ""
+
+
+def opening(question: str, evidence: str) -> str:
+    return source(evidence) + (f"Question: {_gist(question)}\nAnswer:" if question.strip() else "Statement:")
+
+
+def _gist(question: str) -> str:
+    """A long prompt says what it wants at its start or its end. It orients the model and is not checked."""
+    words = question.split()
+    if len(words) > _QUESTION_WORDS:
+        words = [*words[: _QUESTION_WORDS // 2], "...", *words[-_QUESTION_WORDS // 2 :]]
+    return " ".join(word[:_WORD_CHARACTERS] for word in words)
+
+
+def prefix(demonstrations: Sequence[Demonstration]) -> str:
+    """Demonstrations without a prediction give a standard few-shot prompt."""
+    grounded = any(shown.evidence for shown in demonstrations)
+    text = _INSTRUCTION.format(criterion="supported by its source" if grounded else "true")
+    for shown in demonstrations:
+        labels = shown.label if shown.predicted is None else f"{shown.predicted} Correct: {shown.label}"
+        text += f"{opening(shown.question, shown.evidence)} {shown.statement}{CUE} {labels}\n\n"
+    return text
+
+
+def branch(tokenizer: Tokenizer, claim: Span) -> Branch:
+    lead = tokenizer.encode(f" {_closed(claim.lead)}") if claim.lead else []
+    own = tokenizer.encode_with_offsets(f" {_closed(claim.statement)}")
+    offsets = [(max(start - 1, 0), end - 1) for start, end in own.offsets]
+    return Branch(
+        [*lead, *own.ids, *tokenizer.encode(CUE)], slice(len(lead), len(lead) + len(own.ids)), offsets
+    )
+
+
+def _closed(text: str) -> str:
+    return text if text.rstrip("\"'”’)").endswith((".", "!", "?", ":")) else f"{text}."

@@ -1,0 +1,122 @@
+"""A probe on disk: a folder with `probe.json` and `weights.safetensors`."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from halluguard.detect.calibration import Band, Calibration
+from halluguard.detect.layout import Demonstration
+from halluguard.errors import ProbeError
+from halluguard.results import Basis
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parent / "probes"
+_DESCRIPTION, _WEIGHTS = "probe.json", "weights.safetensors"
+
+
+@dataclass(frozen=True)
+class BaseModel:
+    name: str
+    revision: str | None
+    shape: dict[str, Any]
+    """The entries of its config that the probe depends on."""
+    precision: str
+    """The precision at which the thresholds were set."""
+
+
+@dataclass(frozen=True)
+class Probe:
+    basis: Basis
+    model: BaseModel
+    layers: tuple[int, ...]
+    demonstrations: tuple[Demonstration, ...]
+    network: dict[str, Any]
+    """The sizes that rebuild the network."""
+    calibration: Calibration
+    training_sets: dict[str, str]
+    """Each set's name, and its terms."""
+    weights: bytes
+    languages: tuple[str, ...] = ("en",)
+
+    def description(self) -> dict[str, Any]:
+        fields = asdict(self)
+        digest = hashlib.sha256(fields.pop("weights")).hexdigest()
+        return {"format_version": FORMAT_VERSION, **fields, "weights_sha256": digest}
+
+    def save(self, folder: Path) -> None:
+        """Write beside the folder and move into place, so that an interruption leaves no half probe."""
+        require_writable(folder)
+        try:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
+                staged = Path(scratch) / "probe"
+                staged.mkdir()
+                (staged / _WEIGHTS).write_bytes(self.weights)
+                (staged / _DESCRIPTION).write_text(json.dumps(self.description(), indent=1) + "\n")
+                _swap(staged, folder, Path(scratch) / "replaced")
+        except OSError as error:
+            raise ProbeError(f"Cannot write {folder} ({error.strerror}): choose another folder.") from error
+
+    @classmethod
+    def load(cls, folder: Path) -> "Probe":
+        try:
+            fields = json.loads((folder / _DESCRIPTION).read_bytes())
+            if fields["format_version"] > FORMAT_VERSION:
+                raise ProbeError(
+                    f"The probe in {folder} has format {fields['format_version']}, and this release "
+                    f"reads up to {FORMAT_VERSION}: upgrade halluguard-middleware."
+                )
+            weights = (folder / _WEIGHTS).read_bytes()
+            if hashlib.sha256(weights).hexdigest() != fields["weights_sha256"]:
+                raise ValueError("its weights fail their checksum")
+            return cls._from_description(fields, weights)
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise ProbeError(
+                f"The probe in {folder} is damaged ({error!r}): copy or make it again."
+            ) from error
+
+    @classmethod
+    def _from_description(cls, fields: Mapping[str, Any], weights: bytes) -> "Probe":
+        bands = tuple(Band(**band) for band in fields["calibration"]["bands"])
+        return cls(
+            basis=Basis(fields["basis"]),
+            model=BaseModel(**fields["model"]),
+            layers=tuple(fields["layers"]),
+            demonstrations=tuple(Demonstration(**shown) for shown in fields["demonstrations"]),
+            network=fields["network"],
+            calibration=Calibration(**fields["calibration"] | {"bands": bands}),
+            training_sets=fields["training_sets"],
+            weights=weights,
+            languages=tuple(fields["languages"]),
+        )
+
+
+def _swap(staged: Path, folder: Path, replaced: Path) -> None:
+    try:
+        if folder.exists():
+            folder.rename(replaced)
+        staged.rename(folder)
+    finally:
+        if replaced.exists() and not folder.exists():
+            replaced.rename(folder)
+
+
+def require_writable(folder: Path) -> None:
+    """Saving replaces the folder, so it may hold nothing but an earlier probe."""
+    blocked = any(path.is_file() for path in (folder, *folder.parents))
+    if blocked or (folder.exists() and {path.name for path in folder.iterdir()} - {_DESCRIPTION, _WEIGHTS}):
+        raise ProbeError(f"{folder} is taken by other files: choose a new folder.")
+
+
+def load_probes(folder: Path) -> dict[Basis, Probe]:
+    """Load one probe, or a folder that has a subfolder for each of some bases."""
+    folders = [
+        path for path in (folder, *(folder / basis for basis in Basis)) if (path / _DESCRIPTION).exists()
+    ]
+    if not folders:
+        raise ProbeError(f"There is no probe in {folder}: name a folder that `halluguard calibrate` wrote.")
+    return {probe.basis: probe for probe in map(Probe.load, folders)}

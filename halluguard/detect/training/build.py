@@ -1,0 +1,109 @@
+"""Build a probe from a recipe: demonstrations, states, network, thresholds."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from itertools import cycle
+from pathlib import Path
+
+import safetensors.torch
+import torch
+
+from halluguard.detect.evidence import WINDOW_BYTES
+from halluguard.detect.layout import Demonstration
+from halluguard.detect.network import ProbeNetwork
+from halluguard.detect.probe import BaseModel, Probe
+from halluguard.detect.reader import Reader
+from halluguard.detect.scorer import model_shape
+from halluguard.detect.training import fit
+from halluguard.detect.training.cache import CachedModel
+from halluguard.detect.training.demonstrations import choose_demonstrations
+from halluguard.detect.training.examples import Example
+from halluguard.detect.training.own_sets import demonstration_pool
+from halluguard.detect.training.recipes import Recipe, Source
+from halluguard.detect.training.thresholds import fit_calibration
+from halluguard.lm.model import LocalModel
+from halluguard.results import Basis
+
+# Under the promised 10%, to leave room for answers that are unlike the calibration rows.
+ERROR_RATE = 0.07
+_MEMBERS = 5
+_EXCERPT_SIZES = (1, 1, 2, 1, 4)
+
+HeldOut = dict[Source, list[tuple[fit.Prepared, list[float]]]]
+
+
+def build_probe(
+    basis: Basis, recipe: Recipe, model: LocalModel, data: Path, cache: Path
+) -> tuple[Probe, HeldOut]:
+    """Return the probe, and every example with scores from members that were not trained on it."""
+    torch.manual_seed(0)
+    demonstrations = _demonstrations(recipe, model, cache)
+    reader = Reader(CachedModel(model, cache / "states"), demonstrations, recipe.layers)
+    network = ProbeNetwork(
+        size=len(recipe.layers) * model.config.hidden_size,
+        rank=recipe.rank,
+        members=_MEMBERS,
+        with_evidence=basis != Basis.KNOWLEDGE,
+    )
+    planned = {source: fit.plan_examples(_examples(source, data), basis) for source in recipe.sources}
+    trained_on = [source for source in recipe.sources if source.weight]
+    fit.fit_projection(network.projection, reader, [planned[source] for source in trained_on])
+    prepared = {source: fit.prepare(network.projection, reader, rows) for source, rows in planned.items()}
+
+    scores = iter(
+        fit.fit_members(network, [row for source in trained_on for row in prepared[source]], recipe.schedule)
+    )
+    held_out = {
+        source: list(zip(rows, scores if source.weight else fit.predict(network, rows), strict=False))
+        for source, rows in prepared.items()
+    }
+    answers, wrong = zip(*_calibration_rows(held_out), strict=True)
+    probe = Probe(
+        basis=basis,
+        model=BaseModel(model.name, model.revision, model_shape(model.config), model.precision),
+        layers=recipe.layers,
+        demonstrations=tuple(demonstrations),
+        network=network.sizes,
+        calibration=fit_calibration(answers, wrong, ERROR_RATE, ERROR_RATE),
+        training_sets={source.name: source.terms for source in recipe.sources},
+        weights=safetensors.torch.save({name: value.half() for name, value in network.state_dict().items()}),
+    )
+    return probe, held_out
+
+
+def _demonstrations(recipe: Recipe, model: LocalModel, cache: Path) -> list[Demonstration]:
+    pool = demonstration_pool(recipe.demonstration_pool)
+    key = hashlib.sha256(
+        repr((model.name, model.revision, pool, recipe.demonstrations)).encode()
+    ).hexdigest()[:16]
+    path = cache / f"demonstrations-{key}.json"
+    if not path.exists():
+        chosen = choose_demonstrations(model, pool, recipe.demonstrations)
+        cache.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps([asdict(shown) for shown in chosen]))
+    return [Demonstration(**shown) for shown in json.loads(path.read_text())]
+
+
+def _examples(source: Source, data: Path) -> list[Example]:
+    # A longer document is ranked anew for each of its answers, which costs many times as much to read.
+    return [
+        replace(example, weight=source.weight)
+        for example in source.load(data)
+        if sum(len(passage.encode()) for passage in example.passages) < WINDOW_BYTES
+    ]
+
+
+def _calibration_rows(held_out: HeldOut) -> Iterator[tuple[Sequence[float], bool]]:
+    sizes = cycle(_EXCERPT_SIZES)
+    for source, rows in held_out.items():
+        for answer, scores in rows if source.calibrates else ():
+            if not (source.in_excerpts and answer.wrong_claims):
+                yield scores, answer.example.wrong
+                continue
+            start = 0
+            while start < len(scores):
+                excerpt = slice(start, start + next(sizes))
+                yield scores[excerpt], any(answer.wrong_claims[excerpt])
+                start = excerpt.stop

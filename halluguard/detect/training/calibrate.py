@@ -1,0 +1,129 @@
+"""Set a detector's thresholds from the user's own labelled answers."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from halluguard.detect.detector import Detector, planned
+from halluguard.detect.probe import Probe, require_writable
+from halluguard.detect.training.thresholds import Achieved, Scores, fewest_answers, fit_calibration
+from halluguard.detect.verdicts import scores_by_basis
+from halluguard.errors import InputError
+from halluguard.results import Basis, Verdict
+
+_LABELS = {
+    "1": True,
+    "1.0": True,
+    "true": True,
+    "yes": True,
+    "0": False,
+    "0.0": False,
+    "false": False,
+    "no": False,
+}
+_FOLDS = 10
+_ROWS_A_REPORT = 8
+
+
+def calibrate(
+    rows: Iterable[Mapping[str, Any]],
+    out: str | Path,
+    *,
+    false_alarms: float = 0.1,
+    misses: float = 0.1,
+    detector: Detector | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> tuple[Achieved, ...]:
+    """Save probes with new thresholds under `out`, one for each basis that the rows use.
+
+    Args:
+        rows: Dicts with `Detector.check`'s argument names, and `wrong`: whether the answer holds an error.
+        out: The folder to give to `Detector(probe=...)`.
+        false_alarms: The largest share of right answers that may be `flagged`.
+        misses: The largest share of wrong answers that may be `passed`.
+        detector: The detector to start from; by default the shipped one.
+        progress: Called with the number of rows just scored.
+
+    Returns:
+        The rates reached, each row judged by thresholds that were set without it.
+    """
+    if not (0 < false_alarms < 1 and 0 < misses < 1):
+        raise InputError("The target rates must lie between 0 and 1: write 10% as 0.1.")
+    rows, out, detector = list(rows), Path(out).expanduser(), detector or Detector()
+    labels = [_label(row, number) for number, row in enumerate(rows, 1)]
+    _require_enough("rows", labels, false_alarms, misses)
+    for basis in Basis:
+        require_writable(out / basis)
+
+    probes: list[Probe] = []
+    achieved = []
+    for basis, (answers, wrong) in _scored(detector, rows, labels, progress).items():
+        _require_enough(f"rows that could be checked on {basis}", wrong, false_alarms, misses)
+        probe = detector.probes[basis]
+        model = replace(probe.model, precision=detector.scorer(basis).model.precision)
+        probes.append(
+            replace(probe, model=model, calibration=fit_calibration(answers, wrong, false_alarms, misses))
+        )
+        achieved.append(Achieved.of(basis, _held_out_verdicts(answers, wrong, false_alarms, misses), wrong))
+    if not probes:
+        raise InputError("None of the rows could be checked: run `halluguard check` on them to see why.")
+    for probe in probes:
+        probe.save(out / probe.basis)
+    return tuple(achieved)
+
+
+def _label(row: Mapping[str, Any], number: int) -> bool:
+    label = _LABELS.get(str(row.get("wrong")).strip().lower())
+    if label is None:
+        raise InputError(
+            f"Row {number} has {row.get('wrong')!r} as 'wrong': use 1 or 0, true or false, yes or no."
+        )
+    return label
+
+
+def _require_enough(what: str, wrong: Sequence[bool], false_alarms: float, misses: float) -> None:
+    for name, count, rate in (
+        ("right", len(wrong) - sum(wrong), false_alarms),
+        ("wrong", sum(wrong), misses),
+    ):
+        if count < (needed := max(fewest_answers(rate), 2)):
+            raise InputError(
+                f"The {what} hold {count} {name} answers, and an error rate of {rate:.0%} takes {needed}: "
+                "label more, or allow a higher rate."
+            )
+
+
+def _scored(
+    detector: Detector,
+    rows: Sequence[Mapping[str, Any]],
+    labels: Sequence[bool],
+    progress: Callable[[int], object] | None,
+) -> dict[Basis, tuple[list[Scores], list[bool]]]:
+    by_basis: dict[Basis, tuple[list[Scores], list[bool]]] = {}
+    remaining = iter(labels)
+    for plans in planned(rows, _ROWS_A_REPORT):
+        scored = detector.score(plans)
+        for plan, label in zip(plans, remaining, strict=False):
+            # The label is the whole answer's, so it says nothing of one that was read in part.
+            for basis, scores in scores_by_basis(plan, scored).items():
+                if len(scores) == len(plan.tasks):
+                    answers, wrong = by_basis.setdefault(basis, ([], []))
+                    answers.append(scores)
+                    wrong.append(label)
+        if progress:
+            progress(len(plans))
+    return by_basis
+
+
+def _held_out_verdicts(
+    answers: Sequence[Scores], wrong: Sequence[bool], false_alarms: float, misses: float
+) -> list[Verdict]:
+    by_label = sorted(range(len(answers)), key=wrong.__getitem__)
+    verdicts: dict[int, Verdict] = {}
+    for fold in range(_FOLDS):
+        held_out = set(by_label[fold::_FOLDS])
+        kept = [index for index in by_label if index not in held_out]
+        fitted = fit_calibration([answers[i] for i in kept], [wrong[i] for i in kept], false_alarms, misses)
+        verdicts |= {index: fitted.verdict(answers[index]) for index in held_out}
+    return [verdicts[index] for index in range(len(answers))]

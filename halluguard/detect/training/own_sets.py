@@ -1,0 +1,67 @@
+"""The project's own model-written sentences, kept in `pairs/`."""
+
+import random
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from halluguard.detect.layout import Demonstration
+from halluguard.detect.training.examples import Example
+from halluguard.rows import read_records
+
+_FOLDER = Path(__file__).parent / "pairs"
+_SLOT = re.compile(r"\[\[(\w+):([^|]*)\|(.*?)\]\]")
+
+
+def demonstration_pool(name: str) -> list[Demonstration]:
+    path = _FOLDER / f"demonstrations_{name}.jsonl"
+    return [Demonstration(**row) for row in read_records(path, ["statement", "label"])]
+
+
+def _both_sides(
+    claim: str, dataset: str, group: str, question: str, passages: tuple[str, ...]
+) -> Iterator[Example]:
+    before, _kind, faithful, changed, after = _SLOT.split(claim)
+    # A dropped "not" leaves nothing to point at, so the error runs on to the next word.
+    error = (len(before), len(before) + len(changed or after.lstrip().partition(" ")[0]))
+    yield Example(before + faithful + after, False, dataset, group, question, passages, ())
+    yield Example(before + changed + after, True, dataset, group, question, passages, (error,))
+
+
+def minimal_pairs(folder: str, distracted_share: float = 0.0) -> list[Example]:
+    """Faithful and changed claims on short documents; a share of the documents stand among unrelated ones."""
+    rows = [
+        row | {"domain": path.stem}
+        for path in sorted((_FOLDER / folder).glob("*.jsonl"))
+        for row in read_records(path, ["context", "claims"])
+    ]
+    examples: list[Example] = []
+    for row in rows:
+        draw = random.Random(row["context"])
+        passages = [row["context"]]
+        if draw.random() < distracted_share:
+            others = [other["context"] for other in rows if other["domain"] != row["domain"]]
+            passages += draw.sample(others, draw.randint(1, 4))
+            draw.shuffle(passages)
+        for claim in row["claims"]:
+            examples += _both_sides(
+                claim, f"pairs_{folder}", row["domain"], row.get("question", ""), tuple(passages)
+            )
+    return examples
+
+
+def general_knowledge() -> list[Example]:
+    return [
+        example
+        for row in read_records(_FOLDER / "general_knowledge.jsonl", ["claims"])
+        for claim in row["claims"]
+        for example in _both_sides(claim, "general_knowledge", claim, row.get("question", ""), ())
+    ]
+
+
+def invented() -> list[Example]:
+    """Confident statements about people and things that do not exist."""
+    return [
+        Example(row["answer"], True, "invented", row["answer"], row.get("question", ""))
+        for row in read_records(_FOLDER / "invented.jsonl", ["answer"])
+    ]

@@ -1,0 +1,127 @@
+"""What each shipped probe is made from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from halluguard.detect.training import answer_sets, grounded_sets, own_sets
+from halluguard.detect.training.examples import Example
+from halluguard.detect.training.fit import Schedule
+from halluguard.lm.names import LARGE_MODEL, SMALL_MODEL
+from halluguard.results import Basis
+
+
+class Source(NamedTuple):
+    name: str
+    terms: str
+    load: Callable[[Path], list[Example]]
+    weight: float = 1.0
+    """How much it counts in training; 0 keeps it out."""
+    calibrates: bool = False
+    """Whether its held-out scores set the thresholds."""
+    in_excerpts: bool = False
+    """Calibrate on runs of its sentences, because hardly any whole answer is right."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    model: str
+    layers: tuple[int, ...]
+    demonstration_pool: str
+    demonstrations: int
+    rank: int
+    schedule: Schedule
+    sources: tuple[Source, ...]
+
+
+_OWN = "Apache-2.0; model-written and model-labelled for this project"
+_WIKI_BIO = "CC BY-SA 3.0; labelled by the annotators of Manakul et al. 2023"
+_EVOUNA = "Apache-2.0, questions CC BY-SA 3.0; labelled by the annotators of Wang et al. 2023"
+
+_PAIRS = Source("minimal pairs", _OWN, lambda _: own_sets.minimal_pairs("train", distracted_share=0.12))
+_OTHER_PAIRS = Source(
+    "minimal pairs, other domains", _OWN, lambda _: own_sets.minimal_pairs("validation"), 0, True
+)
+_FEVER = Source(
+    "FEVER symmetric", "CC BY-SA 3.0; Schuster et al. 2019", partial(grounded_sets.fever_symmetric, most=700)
+)
+_FOOL_ME_TWICE = Source(
+    "Fool Me Twice",
+    "Apache-2.0, evidence CC BY-SA; written and labelled by the players of Eisenschlos et al. 2021",
+    partial(grounded_sets.fool_me_twice, most=300),
+)
+
+_KNOWLEDGE = (
+    Source("general knowledge", _OWN, lambda _: own_sets.general_knowledge()),
+    Source("invented facts", _OWN, lambda _: own_sets.invented()),
+    Source(
+        "Factcheck-Bench",
+        "Apache-2.0; labelled by the annotators of Wang et al. 2023",
+        partial(answer_sets.factcheck_bench, split="train"),
+        calibrates=True,
+    ),
+    Source("EVOUNA NQ", _EVOUNA, partial(answer_sets.evouna, split="train", most=1300), calibrates=True),
+    Source(
+        "TruthfulQA",
+        "Apache-2.0; labelled by Lin et al. 2022",
+        partial(answer_sets.truthfulqa, most=250),
+        0.5,
+    ),
+    Source("LogicStruct", "MIT; Bürger et al. 2024", answer_sets.logicstruct, 0.7),
+    Source("wiki_bio", _WIKI_BIO, partial(answer_sets.wiki_bio, split="train", most=30), calibrates=True),
+)
+
+_CONTEXT = (
+    _PAIRS,
+    _OTHER_PAIRS,
+    _FEVER._replace(calibrates=True),
+    _FOOL_ME_TWICE,
+    Source(
+        "SummEdits",
+        "Apache-2.0, documents keep their own terms; labelled by the annotators of Laban et al. 2023",
+        partial(grounded_sets.summedits, documents=6, edits=14),
+        calibrates=True,
+    ),
+    Source(
+        "RefChecker Dolly",
+        "CC BY 4.0, contexts CC BY-SA 3.0; labelled by the annotators of Hu et al. 2024",
+        partial(grounded_sets.refchecker_dolly, split="train"),
+        calibrates=True,
+    ),
+    *(
+        Source(
+            f"RAGTruth {task}",
+            "MIT, source texts (MS MARCO, CNN/DM, Yelp) keep their own terms; "
+            "labelled by the annotators of Niu et al. 2024",
+            partial(grounded_sets.ragtruth, split="train", task=task),
+            calibrates=True,
+        )
+        for task in grounded_sets.RAGTRUTH_TASKS
+    ),
+)
+
+_SAMPLES = (
+    _PAIRS._replace(weight=0.3),
+    _FEVER._replace(weight=0.3),
+    Source(
+        "wiki_bio",
+        _WIKI_BIO,
+        partial(answer_sets.wiki_bio, split="train", most=119, samples=slice(3)),
+        calibrates=True,
+        in_excerpts=True,
+    ),
+    Source(
+        "EVOUNA NQ",
+        _EVOUNA,
+        partial(answer_sets.evouna_with_samples, split="train", most=220),
+        calibrates=True,
+    ),
+)
+
+RECIPES = {
+    Basis.KNOWLEDGE: Recipe(LARGE_MODEL, (16, 18), "knowledge", 6, 320, Schedule(6, 1.5e-3, 0.3), _KNOWLEDGE),
+    Basis.CONTEXT: Recipe(SMALL_MODEL, (18, 20, 22), "evidence", 4, 256, Schedule(5, 3e-3, 0.1), _CONTEXT),
+    Basis.SAMPLES: Recipe(SMALL_MODEL, (18, 20, 22), "evidence", 4, 128, Schedule(3, 2e-3, 0.1), _SAMPLES),
+}
