@@ -6,6 +6,7 @@ import math
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -16,7 +17,7 @@ from halluguard.detect.probe import SHIPPED, Probe, load_probes
 from halluguard.detect.verdicts import Scored, judge
 from halluguard.errors import InputError, ProbeError
 from halluguard.lm.names import Precision
-from halluguard.results import Basis, Check
+from halluguard.results import Basis, Check, Verdict
 
 if TYPE_CHECKING:
     from halluguard.detect.reader import StateSource
@@ -123,6 +124,25 @@ class Detector:
         )
 
     def _judge(self, plans: Sequence[Plan], deadline: float) -> list[Check]:
+        scores = self._calibrated_scores(plans, deadline)
+        # What partial evidence does not support may still be a general fact.
+        doubted = {
+            task: task.as_general_fact
+            for plan in plans
+            for task in plan.tasks
+            if task.as_general_fact and task in scores and not self._passes(task, scores)
+        }
+        scores |= self._calibrated_scores([Plan("", list(doubted.values()))], deadline)
+        known = {task: fact for task, fact in doubted.items() if self._passes(fact, scores)}
+        plans = [replace(plan, tasks=[known.get(task, task) for task in plan.tasks]) for plan in plans]
+        calibrations = {basis: probe.calibration for basis, probe in self.probes.items()}
+        return [judge(plan, scores, calibrations) for plan in plans]
+
+    def _passes(self, task: Task, scores: Mapping[Task, Scored]) -> bool:
+        calibration = self.probes[task.basis].calibration
+        return task in scores and calibration.verdict([scores[task].score]) == Verdict.PASSED
+
+    def _calibrated_scores(self, plans: Sequence[Plan], deadline: float) -> dict[Task, Scored]:
         for basis in {task.basis for plan in plans for task in plan.tasks}:
             calibrated_at = self.probes[basis].model.precision
             if (calibrated_at == "4bit") != (self._precision == "4bit"):
@@ -130,9 +150,7 @@ class Detector:
                     f"The {basis} probe was calibrated at {calibrated_at}, and 4-bit weights shift scores: "
                     "use that precision, or calibrate a probe at this one."
                 )
-        scores = self.score(plans, deadline)
-        calibrations = {basis: probe.calibration for basis, probe in self.probes.items()}
-        return [judge(plan, scores, calibrations) for plan in plans]
+        return self.score(plans, deadline)
 
 
 def planned(rows: Iterable[Mapping[str, Any]], at_once: int = _ROWS_AT_ONCE) -> Iterator[list[Plan]]:

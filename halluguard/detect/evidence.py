@@ -108,6 +108,11 @@ class EvidenceIndex:
             terms |= meaningful_terms(question)
         return any(term in self._frequency for term in terms)
 
+    def coverage(self, claim: Span) -> float:
+        """The share of the claim's own terms that the evidence holds."""
+        terms = meaningful_terms(claim.statement)
+        return sum(term in self._frequency for term in terms) / len(terms) if terms else 1.0
+
     def windows(
         self, claims: Sequence[Span], question: str, *, from_each_passage: bool = False
     ) -> list[Window]:

@@ -1,7 +1,7 @@
 """Decide, for each claim of an answer, what it is judged on, or why it cannot be."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -15,6 +15,7 @@ from halluguard.results import Basis
 MAX_ANSWER_CHARACTERS = 500_000
 MAX_CLAIMS = 5_000
 MAX_EVIDENCE_CHARACTERS = 10_000_000
+_MERE_MENTION = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,8 @@ class Task:
     window: Window | None = None
     obstacle: str | None = None
     """Why it will not be read."""
+    as_general_fact: "Task | None" = None
+    """The same claim without evidence, where partial evidence only mentions its subject."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,9 @@ class Planner:
         else:
             documents, grounded = sources, [claim for claim in claims if sources.touches(claim, question)]
         tasks = self._with_evidence(grounded, Basis.CONTEXT, question, documents)
+        for claim, task in tasks.items():
+            if not context and sources.coverage(claim) < _MERE_MENTION:
+                tasks[claim] = replace(task, as_general_fact=Task(claim, Basis.KNOWLEDGE, question))
         rest = [claim for claim in claims if claim not in tasks]
         if samples:
             tasks |= self._with_evidence(rest, Basis.SAMPLES, question, samples)

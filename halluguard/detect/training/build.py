@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Iterator
+from dataclasses import asdict
 from itertools import cycle
 from pathlib import Path
 
@@ -22,12 +22,12 @@ from halluguard.detect.training.demonstrations import choose_demonstrations
 from halluguard.detect.training.examples import Example
 from halluguard.detect.training.own_sets import demonstration_pool
 from halluguard.detect.training.recipes import Recipe, Source
-from halluguard.detect.training.thresholds import fit_calibration
+from halluguard.detect.training.thresholds import Labelled, Target, fit_calibration
 from halluguard.lm.model import LocalModel
 from halluguard.results import Basis
 
-# Under the promised 10%, to leave room for answers that are unlike the calibration rows.
-ERROR_RATE = 0.07
+# Each rate is under 10% with 95% confidence.
+TARGET = Target(false_alarms=0.1, misses=0.1, margin=1.645)
 _MEMBERS = 5
 _EXCERPT_SIZES = (1, 1, 2, 1, 4)
 
@@ -52,21 +52,21 @@ def build_probe(
     fit.fit_projection(network.projection, reader, [planned[source] for source in trained_on])
     prepared = {source: fit.prepare(network.projection, reader, rows) for source, rows in planned.items()}
 
-    scores = iter(
-        fit.fit_members(network, [row for source in trained_on for row in prepared[source]], recipe.schedule)
-    )
+    training = [
+        row for source in trained_on for row in fit.weighted(prepared[source], source.weight, source.balanced)
+    ]
+    scores = iter(fit.fit_members(network, training, recipe.schedule))
     held_out = {
         source: list(zip(rows, scores if source.weight else fit.predict(network, rows), strict=False))
         for source, rows in prepared.items()
     }
-    answers, wrong = zip(*_calibration_rows(held_out), strict=True)
     probe = Probe(
         basis=basis,
         model=BaseModel(model.name, model.revision, model_shape(model.config), model.precision),
         layers=recipe.layers,
         demonstrations=tuple(demonstrations),
         network=network.sizes,
-        calibration=fit_calibration(answers, wrong, ERROR_RATE, ERROR_RATE),
+        calibration=fit_calibration(list(_calibration_rows(held_out)), TARGET),
         training_sets={source.name: source.terms for source in recipe.sources},
         weights=safetensors.torch.save({name: value.half() for name, value in network.state_dict().items()}),
     )
@@ -89,21 +89,21 @@ def _demonstrations(recipe: Recipe, model: LocalModel, cache: Path) -> list[Demo
 def _examples(source: Source, data: Path) -> list[Example]:
     # A longer document is ranked anew for each of its answers, which costs many times as much to read.
     return [
-        replace(example, weight=source.weight)
+        example
         for example in source.load(data)
         if sum(len(passage.encode()) for passage in example.passages) < WINDOW_BYTES
     ]
 
 
-def _calibration_rows(held_out: HeldOut) -> Iterator[tuple[Sequence[float], bool]]:
+def _calibration_rows(held_out: HeldOut) -> Iterator[Labelled]:
     sizes = cycle(_EXCERPT_SIZES)
     for source, rows in held_out.items():
         for answer, scores in rows if source.calibrates else ():
             if not (source.in_excerpts and answer.wrong_claims):
-                yield scores, answer.example.wrong
+                yield Labelled(scores, answer.example.wrong, source.calibrates)
                 continue
             start = 0
             while start < len(scores):
                 excerpt = slice(start, start + next(sizes))
-                yield scores[excerpt], any(answer.wrong_claims[excerpt])
+                yield Labelled(scores[excerpt], any(answer.wrong_claims[excerpt]), source.calibrates)
                 start = excerpt.stop

@@ -7,7 +7,7 @@ from typing import Any
 
 from halluguard.detect.detector import Detector, planned
 from halluguard.detect.probe import Probe, require_writable
-from halluguard.detect.training.thresholds import Achieved, Scores, fewest_answers, fit_calibration
+from halluguard.detect.training.thresholds import Achieved, Labelled, Target, fewest_answers, fit_calibration
 from halluguard.detect.verdicts import scores_by_basis
 from halluguard.errors import InputError
 from halluguard.results import Basis, Verdict
@@ -52,20 +52,20 @@ def calibrate(
         raise InputError("The target rates must lie between 0 and 1: write 10% as 0.1.")
     rows, out, detector = list(rows), Path(out).expanduser(), detector or Detector()
     labels = [_label(row, number) for number, row in enumerate(rows, 1)]
-    _require_enough("rows", labels, false_alarms, misses)
+    target = Target(false_alarms, misses)
+    _require_enough("rows", labels, target)
     for basis in Basis:
         require_writable(out / basis)
 
     probes: list[Probe] = []
     achieved = []
-    for basis, (answers, wrong) in _scored(detector, rows, labels, progress).items():
-        _require_enough(f"rows that could be checked on {basis}", wrong, false_alarms, misses)
+    for basis, answers in _scored(detector, rows, labels, progress).items():
+        wrong = [answer.wrong for answer in answers]
+        _require_enough(f"rows that could be checked on {basis}", wrong, target)
         probe = detector.probes[basis]
         model = replace(probe.model, precision=detector.scorer(basis).model.precision)
-        probes.append(
-            replace(probe, model=model, calibration=fit_calibration(answers, wrong, false_alarms, misses))
-        )
-        achieved.append(Achieved.of(basis, _held_out_verdicts(answers, wrong, false_alarms, misses), wrong))
+        probes.append(replace(probe, model=model, calibration=fit_calibration(answers, target)))
+        achieved.append(Achieved.of(basis, _held_out_verdicts(answers, target), wrong))
     if not probes:
         raise InputError("None of the rows could be checked: run `halluguard check` on them to see why.")
     for probe in probes:
@@ -82,7 +82,8 @@ def _label(row: Mapping[str, Any], number: int) -> bool:
     return label
 
 
-def _require_enough(what: str, wrong: Sequence[bool], false_alarms: float, misses: float) -> None:
+def _require_enough(what: str, wrong: Sequence[bool], target: Target) -> None:
+    false_alarms, misses, _ = target
     for name, count, rate in (
         ("right", len(wrong) - sum(wrong), false_alarms),
         ("wrong", sum(wrong), misses),
@@ -99,8 +100,8 @@ def _scored(
     rows: Sequence[Mapping[str, Any]],
     labels: Sequence[bool],
     progress: Callable[[int], object] | None,
-) -> dict[Basis, tuple[list[Scores], list[bool]]]:
-    by_basis: dict[Basis, tuple[list[Scores], list[bool]]] = {}
+) -> dict[Basis, list[Labelled]]:
+    by_basis: dict[Basis, list[Labelled]] = {}
     remaining = iter(labels)
     for plans in planned(rows, _ROWS_A_REPORT):
         scored = detector.score(plans)
@@ -108,22 +109,17 @@ def _scored(
             # The label is the whole answer's, so it says nothing of one that was read in part.
             for basis, scores in scores_by_basis(plan, scored).items():
                 if len(scores) == len(plan.tasks):
-                    answers, wrong = by_basis.setdefault(basis, ([], []))
-                    answers.append(scores)
-                    wrong.append(label)
+                    by_basis.setdefault(basis, []).append(Labelled(scores, label))
         if progress:
             progress(len(plans))
     return by_basis
 
 
-def _held_out_verdicts(
-    answers: Sequence[Scores], wrong: Sequence[bool], false_alarms: float, misses: float
-) -> list[Verdict]:
-    by_label = sorted(range(len(answers)), key=wrong.__getitem__)
+def _held_out_verdicts(answers: Sequence[Labelled], target: Target) -> list[Verdict]:
+    by_label = sorted(range(len(answers)), key=lambda index: answers[index].wrong)
     verdicts: dict[int, Verdict] = {}
     for fold in range(_FOLDS):
         held_out = set(by_label[fold::_FOLDS])
-        kept = [index for index in by_label if index not in held_out]
-        fitted = fit_calibration([answers[i] for i in kept], [wrong[i] for i in kept], false_alarms, misses)
-        verdicts |= {index: fitted.verdict(answers[index]) for index in held_out}
+        fitted = fit_calibration([answers[index] for index in by_label if index not in held_out], target)
+        verdicts |= {index: fitted.verdict(answers[index].scores) for index in held_out}
     return [verdicts[index] for index in range(len(answers))]

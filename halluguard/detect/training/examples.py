@@ -23,7 +23,6 @@ class Example:
     passages: tuple[str, ...] = ()
     errors: tuple[tuple[int, int], ...] | None = None
     """The offsets of what is wrong, where the labels say."""
-    weight: float = 1.0
 
     def row(self, basis: Basis) -> dict[str, Any]:
         """The example as the detector takes it."""

@@ -2,7 +2,8 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import fmean
 
 import torch
 from torch import Tensor, nn
@@ -26,6 +27,12 @@ class Prepared:
     claims: list[Features]
     wrong_claims: list[bool] | None
     """None where only the whole answer is known to be wrong."""
+    weights: tuple[float, float] = (1.0, 1.0)
+    """What a right and a wrong label count for."""
+
+    @property
+    def labels(self) -> list[bool]:
+        return self.wrong_claims or [self.example.wrong]
 
 
 @dataclass(frozen=True)
@@ -86,6 +93,13 @@ def prepare(
     ]
 
 
+def weighted(answers: Sequence[Prepared], weight: float, balanced: bool) -> list[Prepared]:
+    """Unbalanced, a set's style stands in for its share of errors, and thresholds do not carry to others."""
+    wrong = fmean(label for answer in answers for label in answer.labels) if balanced else 0.5
+    weights = (weight / (2 - 2 * wrong), weight / (2 * wrong))
+    return [replace(answer, weights=weights) for answer in answers]
+
+
 def fit_members(network: ProbeNetwork, answers: Sequence[Prepared], schedule: Schedule) -> list[list[float]]:
     """Train each member without one fold. Return each answer's scores from the member that never saw it."""
     folds = [int(position(f"fold {answer.example.group}") * len(network.members)) for answer in answers]
@@ -134,8 +148,8 @@ def _loss(scores: Sequence[Tensor], answers: Sequence[Prepared]) -> Tensor:
     for found, answer in zip(scores, answers, strict=True):
         # Where it is not known which claim is wrong, it is enough that one scores high.
         judged.append(found if answer.wrong_claims else found.logsumexp(0, keepdim=True))
-        labels += answer.wrong_claims or [answer.example.wrong]
-        weights += [answer.example.weight] * len(judged[-1])
+        labels += answer.labels
+        weights += [answer.weights[label] for label in answer.labels]
     total = binary_cross_entropy_with_logits(
         torch.cat(judged), torch.tensor(labels, dtype=torch.float32), torch.tensor(weights), reduction="sum"
     )

@@ -19,8 +19,10 @@ class Source(NamedTuple):
     load: Callable[[Path], list[Example]]
     weight: float = 1.0
     """How much it counts in training; 0 keeps it out."""
-    calibrates: bool = False
-    """Whether its held-out scores set the thresholds."""
+    calibrates: float = 0.0
+    """How much its held-out scores count when the thresholds are set."""
+    balanced: bool = False
+    """Whether its right and its wrong labels are weighted to count the same."""
     in_excerpts: bool = False
     """Calibrate on runs of its sentences, because hardly any whole answer is right."""
 
@@ -42,7 +44,11 @@ _EVOUNA = "Apache-2.0, questions CC BY-SA 3.0; labelled by the annotators of Wan
 
 _PAIRS = Source("minimal pairs", _OWN, lambda _: own_sets.minimal_pairs("train", distracted_share=0.12))
 _OTHER_PAIRS = Source(
-    "minimal pairs, other domains", _OWN, lambda _: own_sets.minimal_pairs("validation"), 0, True
+    "minimal pairs, other domains",
+    _OWN,
+    lambda _: own_sets.minimal_pairs("validation"),
+    weight=0,
+    calibrates=1,
 )
 _FEVER = Source(
     "FEVER symmetric", "CC BY-SA 3.0; Schuster et al. 2019", partial(grounded_sets.fever_symmetric, most=700)
@@ -60,35 +66,50 @@ _KNOWLEDGE = (
         "Factcheck-Bench",
         "Apache-2.0; labelled by the annotators of Wang et al. 2023",
         partial(answer_sets.factcheck_bench, split="train"),
-        calibrates=True,
+        calibrates=1,
+        balanced=True,
     ),
-    Source("EVOUNA NQ", _EVOUNA, partial(answer_sets.evouna, split="train", most=1300), calibrates=True),
+    Source(
+        "EVOUNA NQ",
+        _EVOUNA,
+        partial(answer_sets.evouna, split="train", most=1300),
+        weight=1.5,
+        calibrates=0.2,
+        balanced=True,
+    ),
     Source(
         "TruthfulQA",
         "Apache-2.0; labelled by Lin et al. 2022",
         partial(answer_sets.truthfulqa, most=250),
         0.5,
     ),
-    Source("LogicStruct", "MIT; Bürger et al. 2024", answer_sets.logicstruct, 0.7),
-    Source("wiki_bio", _WIKI_BIO, partial(answer_sets.wiki_bio, split="train", most=30), calibrates=True),
+    Source("LogicStruct", "MIT; Bürger et al. 2024", answer_sets.logicstruct, weight=0.7),
+    Source(
+        "wiki_bio",
+        _WIKI_BIO,
+        partial(answer_sets.wiki_bio, split="train", most=30),
+        calibrates=1,
+        balanced=True,
+    ),
 )
 
 _CONTEXT = (
-    _PAIRS,
+    _PAIRS._replace(calibrates=1),
     _OTHER_PAIRS,
-    _FEVER._replace(calibrates=True),
-    _FOOL_ME_TWICE,
+    _FEVER._replace(calibrates=1),
+    _FOOL_ME_TWICE._replace(calibrates=1),
     Source(
         "SummEdits",
         "Apache-2.0, documents keep their own terms; labelled by the annotators of Laban et al. 2023",
         partial(grounded_sets.summedits, documents=6, edits=14),
-        calibrates=True,
+        calibrates=1,
     ),
     Source(
         "RefChecker Dolly",
         "CC BY 4.0, contexts CC BY-SA 3.0; labelled by the annotators of Hu et al. 2024",
         partial(grounded_sets.refchecker_dolly, split="train"),
-        calibrates=True,
+        calibrates=1,
+        balanced=True,
     ),
     *(
         Source(
@@ -96,7 +117,7 @@ _CONTEXT = (
             "MIT, source texts (MS MARCO, CNN/DM, Yelp) keep their own terms; "
             "labelled by the annotators of Niu et al. 2024",
             partial(grounded_sets.ragtruth, split="train", task=task),
-            calibrates=True,
+            calibrates=1,
         )
         for task in grounded_sets.RAGTRUTH_TASKS
     ),
@@ -109,19 +130,21 @@ _SAMPLES = (
         "wiki_bio",
         _WIKI_BIO,
         partial(answer_sets.wiki_bio, split="train", most=119, samples=slice(3)),
-        calibrates=True,
+        calibrates=1,
+        balanced=True,
         in_excerpts=True,
     ),
     Source(
         "EVOUNA NQ",
         _EVOUNA,
         partial(answer_sets.evouna_with_samples, split="train", most=220),
-        calibrates=True,
+        calibrates=1,
+        balanced=True,
     ),
 )
 
 RECIPES = {
     Basis.KNOWLEDGE: Recipe(LARGE_MODEL, (16, 18), "knowledge", 6, 320, Schedule(6, 1.5e-3, 0.3), _KNOWLEDGE),
-    Basis.CONTEXT: Recipe(SMALL_MODEL, (18, 20, 22), "evidence", 4, 256, Schedule(5, 3e-3, 0.1), _CONTEXT),
+    Basis.CONTEXT: Recipe(SMALL_MODEL, (18, 20, 22), "evidence", 4, 256, Schedule(6, 3e-3, 0.1), _CONTEXT),
     Basis.SAMPLES: Recipe(SMALL_MODEL, (18, 20, 22), "evidence", 4, 128, Schedule(3, 2e-3, 0.1), _SAMPLES),
 }

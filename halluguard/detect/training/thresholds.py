@@ -1,9 +1,11 @@
 """Fit a calibration to scored answers, and measure the error rates that it gives."""
 
 import math
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate
+from typing import NamedTuple
 
 from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
@@ -12,9 +14,22 @@ from halluguard.detect.calibration import Band, Calibration, summary
 from halluguard.errors import InputError
 from halluguard.results import Basis, Result, Verdict
 
-Scores = Sequence[float]
 _BAND_STARTS = (2, 4)
 _FEWEST_IN_A_BAND = 50
+
+
+class Labelled(NamedTuple):
+    scores: Sequence[float]
+    wrong: bool
+    weight: float = 1.0
+    """Its share in the error rates."""
+
+
+class Target(NamedTuple):
+    false_alarms: float
+    misses: float
+    margin: float = 0.0
+    """How many standard errors to stay under those rates."""
 
 
 @dataclass(frozen=True)
@@ -60,43 +75,43 @@ def fewest_answers(rate: float) -> int:
     return math.ceil(1 / rate - 1e-9) - 1
 
 
-def fit_calibration(
-    answers: Sequence[Scores], wrong: Sequence[bool], false_alarms: float, misses: float
-) -> Calibration:
-    fitted = LogisticRegression().fit([summary(scores) for scores in answers], wrong)
+def fit_calibration(answers: Sequence[Labelled], target: Target) -> Calibration:
+    fitted = LogisticRegression().fit(
+        [summary(answer.scores) for answer in answers], [answer.wrong for answer in answers]
+    )
     slope, per_log_claims = map(float, fitted.coef_[0])
     if slope <= 0:
         raise InputError(
             "The answers labelled wrong score no higher than the others: check that 1 means wrong."
         )
-
-    def worst_scores(label: bool, fewest: int, most: float) -> list[float]:
-        return [
-            max(scores)
-            for scores, has in zip(answers, wrong, strict=True)
-            if has == label and fewest <= len(scores) < most
-        ]
-
-    enough = max(_FEWEST_IN_A_BAND, fewest_answers(min(false_alarms, misses)))
-    starts = [1]
+    enough = max(_FEWEST_IN_A_BAND, fewest_answers(min(target.false_alarms, target.misses)))
+    bands, rest, fewest = [], list(answers), 1
     for start in _BAND_STARTS:
-        sides = [
-            worst_scores(label, *sizes)
-            for label in (False, True)
-            for sizes in ((starts[-1], start), (start, math.inf))
-        ]
-        if min(map(len, sides)) >= enough:
-            starts.append(start)
-    bands = []
-    for fewest, most in pairwise([*starts, math.inf]):
-        flag_above = _rarely_exceeded(worst_scores(False, int(fewest), most), false_alarms)
-        pass_below = -_rarely_exceeded([-score for score in worst_scores(True, int(fewest), most)], misses)
-        if pass_below > flag_above:  # Anywhere between them holds both rates.
-            pass_below = flag_above = (pass_below + flag_above) / 2
-        bands.append(Band(int(fewest), pass_below, flag_above))
+        shorter = [answer for answer in rest if len(answer.scores) < start]
+        longer = [answer for answer in rest if len(answer.scores) >= start]
+        counts = (
+            sum(a.wrong == label for a in side) for side in (shorter, longer) for label in (False, True)
+        )
+        if min(counts) >= enough:
+            bands.append(_band(fewest, shorter, target))
+            rest, fewest = longer, start
+    bands.append(_band(fewest, rest, target))
     return Calibration(slope, per_log_claims, float(fitted.intercept_[0]), tuple(bands))
 
 
-def _rarely_exceeded(scores: Sequence[float], rate: float) -> float:
+def _band(min_claims: int, answers: Sequence[Labelled], target: Target) -> Band:
+    right = [(max(answer.scores), answer.weight) for answer in answers if not answer.wrong]
+    wrong = [(-max(answer.scores), answer.weight) for answer in answers if answer.wrong]
+    flag_above = _rarely_exceeded(right, target.false_alarms, target.margin)
+    pass_below = -_rarely_exceeded(wrong, target.misses, target.margin)
+    if pass_below > flag_above:  # Anywhere between them holds both rates.
+        pass_below = flag_above = (pass_below + flag_above) / 2
+    return Band(min_claims, pass_below, flag_above)
+
+
+def _rarely_exceeded(weighted_scores: Sequence[tuple[float, float]], rate: float, margin: float) -> float:
     """The split-conformal bound: a new score exceeds it with a chance of `rate` at most."""
-    return sorted(scores, reverse=True)[max(math.floor((len(scores) + 1) * rate + 1e-9), 1) - 1]
+    scores, weights = zip(*sorted(weighted_scores, reverse=True), strict=True)
+    total = sum(weights)
+    allowed = (total + 1) * rate - margin * math.sqrt(rate * (1 - rate) * sum(w * w for w in weights))
+    return float(scores[max(bisect(list(accumulate(weights)), allowed + 1e-9), 1) - 1])
