@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
-from itertools import cycle
 from pathlib import Path
 
 import safetensors.torch
@@ -29,7 +28,7 @@ from halluguard.results import Basis
 # Each rate is under 10% with 95% confidence.
 TARGET = Target(false_alarms=0.1, misses=0.1, margin=1.645)
 _MEMBERS = 5
-_EXCERPT_SIZES = (1, 1, 2, 1, 4)
+_EXCERPT_SIZES = (1, 2, 4)
 
 HeldOut = dict[Source, list[tuple[fit.Prepared, list[float]]]]
 
@@ -96,14 +95,12 @@ def _examples(source: Source, data: Path) -> list[Example]:
 
 
 def _calibration_rows(held_out: HeldOut) -> Iterator[Labelled]:
-    sizes = cycle(_EXCERPT_SIZES)
     for source, rows in held_out.items():
         for answer, scores in rows if source.calibrates else ():
             if not (source.in_excerpts and answer.wrong_claims):
                 yield Labelled(scores, answer.example.wrong, source.calibrates)
                 continue
-            start = 0
-            while start < len(scores):
-                excerpt = slice(start, start + next(sizes))
-                yield Labelled(scores[excerpt], any(answer.wrong_claims[excerpt]), source.calibrates)
-                start = excerpt.stop
+            for size in _EXCERPT_SIZES:
+                for start in range(0, len(scores) - size + 1, size):
+                    excerpt = slice(start, start + size)
+                    yield Labelled(scores[excerpt], any(answer.wrong_claims[excerpt]), source.calibrates)
