@@ -47,14 +47,14 @@ def label_logits(detector: Detector, tasks: Sequence[Task]) -> dict[Task, float]
 class Nli:
     """Against a document, the chance that it does not entail the claim; otherwise, that it contradicts it."""
 
-    def __init__(self, cache: Path, int8: bool) -> None:
+    def __init__(self, cache: Path, basis: Basis, int8: bool) -> None:
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(NLI_MODEL)
         self._model = transformers.AutoModelForSequenceClassification.from_pretrained(
             NLI_MODEL, dtype=torch.float32
         )
         if int8:
             convert_to_int8(self._model.base_model.encoder)
-        self._path = cache / f"nli-{'int8' if int8 else 'fp32'}.json"
+        self._path = cache / f"nli-{basis}-{'int8' if int8 else 'fp32'}.json"
         self._known = json.loads(self._path.read_text()) if self._path.exists() else {}
 
     def score(self, questions: dict[Task, str]) -> dict[Task, float]:

@@ -204,8 +204,8 @@ def main() -> None:
     options = parser.parse_args()
     options.cache.mkdir(exist_ok=True)
     detector = RecordedDetector(options.cache, "int8" if options.int8 else None)
-    nli = Nli(options.cache, options.int8)
     for basis in options.basis or Basis:
+        nli = Nli(options.cache, basis, options.int8)
         report(basis, judge(detector, nli, held_back(options.data, basis), basis))
 
 

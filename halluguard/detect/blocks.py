@@ -6,7 +6,10 @@ from typing import Literal, NamedTuple
 
 from markdown_it import MarkdownIt
 
-_MARKDOWN = MarkdownIt("commonmark", {"html": False, "maxNesting": 200}).enable("table")
+from halluguard.errors import InputError
+
+_MAX_NESTING = 200
+_MARKDOWN = MarkdownIt("commonmark", {"html": False, "maxNesting": _MAX_NESTING}).enable("table")
 # Models indent prose more often than code, and only the block structure is needed.
 _MARKDOWN.disable(["code", "reference", "lheading", "inline"])
 
@@ -40,6 +43,8 @@ def find_blocks(answer: str) -> Iterator[Block]:
     breaks = list(_LINE_BREAK.finditer(text))
     lines = list(zip([0, *(m.end() for m in breaks)], [*(m.start() for m in breaks), len(text)], strict=True))
     tokens = _MARKDOWN.parse(text)
+    if any(token.level >= _MAX_NESTING - 1 for token in tokens):  # The parser drops what lies deeper.
+        raise InputError(f"The answer nests lists or quotes {_MAX_NESTING // 2} deep or more: flatten it.")
     depth = 0
     columns: list[str] = []
     cells: list[str] = []

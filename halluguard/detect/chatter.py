@@ -35,14 +35,16 @@ _NOT_AN_ASSERTION = re.compile(
     r"|please (?:provide|clarify|specify|rephrase) (?:me with )?(?:more|additional|your|which|what)\b"
     r"|(?:i'd be |i would be |i'm |i am )?(?:happy|glad|here) to (?:help|assist)\b"
     r"|i can (?:help|assist)(?: you)?(?: with (?:that|this))?\W*$"
-    r"|let me (?:check|look|see|think|help|explain|search|find)\b|i(?:'ll| will) (?:check|look|search|find)\b"
+    r"|let me (?:check|look|see|think|help|explain|search|find)\b[^,]*$"
+    r"|i(?:'ll| will) (?:check|look|search|find)\b"
 )
 # A refusal often goes on to guess, and the guess is a claim.
 _TURN = re.compile(
     r"[;:—–]|\s-\s|\b(?:but|however|although|though|because|since|except|probably|maybe)\b"
-    r"|, (?:and )?(?=(?:he|she|it|they|the|i think|i believe)\b)"
+    r"|(?:,|,? and) (?=(?:he|she|it|they|the|i think|i believe)\b)"
 )
 _QUESTION = re.compile(r"[?？؟][*_)\s]*$")
+_QUESTION_TAG = re.compile(r", (?:right|correct|\w+n['’]t (?:it|he|she|they))\?$")
 _PRESENTS = re.compile(r"(?:here(?:'s| is| are)|below (?:is|are))\b")
 
 
@@ -51,7 +53,7 @@ def _gist(text: str) -> str:
 
 
 def is_chatter(sentence: str) -> bool:
-    if _QUESTION.search(sentence):
+    if _QUESTION.search(sentence) and not _QUESTION_TAG.search(sentence):
         return True
     parts = (_gist(part) for part in _TURN.split(_gist(sentence)))
     return all(not any(map(str.isalnum, part)) or _NOT_AN_ASSERTION.match(part) for part in parts)

@@ -90,6 +90,7 @@ def test_bad_input_is_refused():
     for row, message in [
         ({"answer": "x" * (MAX_ANSWER_CHARACTERS + 1)}, "limit is 500,000"),
         ({"answer": "Tin melts.\n" * 5001}, "limit is 5,000"),
+        ({"answer": "> " * 300 + "Tin melts."}, "nests"),
         ({"answer": "Yes.", "context": loop}, "nested"),
         ({"answer": "Yes.", "context": [object()]}, "type object"),
         ({"text": "Yes."}, "'answer'"),

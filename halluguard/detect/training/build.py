@@ -28,7 +28,6 @@ from halluguard.results import Basis
 # Each rate is under 10% with 95% confidence.
 TARGET = Target(false_alarms=0.1, misses=0.1, margin=1.645)
 _MEMBERS = 5
-_EXCERPT_SIZES = (1, 2, 4)
 
 HeldOut = dict[Source, list[tuple[fit.Prepared, list[float]]]]
 
@@ -100,7 +99,11 @@ def _calibration_rows(held_out: HeldOut) -> Iterator[Labelled]:
             if not (source.in_excerpts and answer.wrong_claims):
                 yield Labelled(scores, answer.example.wrong, source.calibrates)
                 continue
-            for size in _EXCERPT_SIZES:
-                for start in range(0, len(scores) - size + 1, size):
-                    excerpt = slice(start, start + size)
-                    yield Labelled(scores[excerpt], any(answer.wrong_claims[excerpt]), source.calibrates)
+            for excerpt in _excerpts(len(scores)):
+                yield Labelled(scores[excerpt], any(answer.wrong_claims[excerpt]), source.calibrates)
+
+
+def _excerpts(claims: int) -> list[slice]:
+    """Runs of two and of four claims, and the first alone, since only that stands without the others."""
+    runs = [slice(start, start + size) for size in (2, 4) for start in range(0, claims - size + 1, size)]
+    return [slice(1), *runs]

@@ -138,7 +138,7 @@ _SAMPLES = (
         "EVOUNA NQ",
         _EVOUNA,
         partial(answer_sets.evouna_with_samples, split="train", most=220),
-        calibrates=12,
+        calibrates=2,
         balanced=True,
     ),
 )
