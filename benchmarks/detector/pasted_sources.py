@@ -12,6 +12,7 @@ from recorded import RecordedDetector
 from sklearn.metrics import roc_auc_score
 
 from halluguard import Basis
+from halluguard.detect.training.cache import DEFAULT_CACHE
 from halluguard.detect.training.examples import Example
 from halluguard.detect.training.grounded_sets import ragtruth
 from halluguard.guard import read_conversation
@@ -34,7 +35,7 @@ def pasted(example: Example, in_system: bool) -> dict[str, object]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--cache", type=Path, default=Path(".cache"))
+    parser.add_argument("--cache", type=Path, default=DEFAULT_CACHE)
     parser.add_argument("--int8", action="store_true")
     options = parser.parse_args()
     detector = RecordedDetector(options.cache, "int8" if options.int8 else None)

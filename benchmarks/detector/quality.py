@@ -17,6 +17,7 @@ from sklearn.metrics import average_precision_score, f1_score, precision_recall_
 from halluguard import Basis, Check, Detector
 from halluguard.detect.plan import Planner, Task
 from halluguard.detect.training import answer_sets, grounded_sets, own_sets
+from halluguard.detect.training.cache import DEFAULT_CACHE
 from halluguard.detect.training.examples import Example
 
 METHODS = ("HalluGuard", "length", "word overlap", "NLI", "yes/no logit")
@@ -199,10 +200,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--basis", type=Basis, action="append")
-    parser.add_argument("--cache", type=Path, default=Path(".cache"))
+    parser.add_argument("--cache", type=Path, default=DEFAULT_CACHE)
     parser.add_argument("--int8", action="store_true")
     options = parser.parse_args()
-    options.cache.mkdir(exist_ok=True)
+    options.cache.mkdir(parents=True, exist_ok=True)
     detector = RecordedDetector(options.cache, "int8" if options.int8 else None)
     for basis in options.basis or Basis:
         nli = Nli(options.cache, basis, options.int8)

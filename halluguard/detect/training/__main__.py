@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from halluguard.detect.probe import SHIPPED, Probe
 from halluguard.detect.training.build import HeldOut, build_probe
+from halluguard.detect.training.cache import DEFAULT_CACHE
 from halluguard.detect.training.recipes import RECIPES
 from halluguard.detect.training.thresholds import Achieved
 from halluguard.errors import HalluGuardError
@@ -21,7 +22,7 @@ def rebuild(
     out: Path = SHIPPED,
     cache: Annotated[
         Path, typer.Option(help="Hidden states are kept here, so a stopped run resumes.")
-    ] = Path(".cache"),
+    ] = DEFAULT_CACHE,
     int8: Annotated[bool, typer.Option(help="Read in 8 bits, which is twice as fast on an x86 CPU.")] = False,
 ) -> None:
     for chosen in basis or list(Basis):

@@ -10,6 +10,8 @@ from safetensors.torch import load_file, save_file
 from halluguard.lm.model import LocalModel
 from halluguard.lm.packing import Tokens, Tree, TreeStates, unpack
 
+DEFAULT_CACHE = Path.home() / ".cache" / "halluguard"
+
 
 class CachedModel:
     def __init__(self, model: LocalModel, folder: Path) -> None:
