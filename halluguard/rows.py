@@ -106,8 +106,8 @@ def _json_values(path: Path, text: str, required: Sequence[str]) -> Iterator[tup
 
 def _items(whole: Any, required: Sequence[str]) -> list[Any]:
     """The rows are the array itself, the one array of objects in an envelope, or a lone object."""
-    if isinstance(whole, list):
-        return whole
+    if not isinstance(whole, dict):
+        return whole if isinstance(whole, list) else [whole]
     arrays = [
         value for value in whole.values() if isinstance(value, list) and value and isinstance(value[0], dict)
     ]

@@ -111,3 +111,10 @@ def test_the_size_limit_counts_unpacked_bytes(saved, monkeypatch):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_short_text_is_decoded(saved, text, encoding):
     assert read_text(saved("a.txt", text.encode(encoding))) == text
+
+
+@pytest.mark.parametrize("text", ["42", "null", '"an answer"'])
+def test_a_json_file_of_one_bare_value_names_the_cause(tmp_path, text):
+    (tmp_path / "rows.json").write_text(text)
+    with pytest.raises(InputError, match="not a JSON object"):
+        read_rows(tmp_path / "rows.json", ["answer"])
