@@ -92,15 +92,13 @@ class Detector:
         deadline = _deadline(timeout)
         return [check for plans in planned(rows) for check in self._judge(plans, deadline)]
 
-    def score(self, plans: Sequence[Plan], deadline: float = math.inf) -> dict[Task, Scored]:
+    def score(self, tasks: Sequence[Task], deadline: float = math.inf) -> dict[Task, Scored]:
         """Return the uncalibrated score of each claim that was read in time."""
         scores: dict[Task, Scored] = {}
         for basis in Basis:
-            tasks = [
-                task for plan in plans for task in plan.tasks if task.basis == basis and not task.obstacle
-            ]
-            if tasks and time.monotonic() < deadline:
-                for step in self.scorer(basis).score(tasks):
+            readable = [task for task in tasks if task.basis == basis and not task.obstacle]
+            if readable and time.monotonic() < deadline:
+                for step in self.scorer(basis).score(readable):
                     scores |= step
                     if time.monotonic() >= deadline:
                         break
@@ -124,15 +122,15 @@ class Detector:
         )
 
     def _judge(self, plans: Sequence[Plan], deadline: float) -> list[Check]:
-        scores = self._calibrated_scores(plans, deadline)
+        tasks = [task for plan in plans for task in plan.tasks]
+        scores = self._score_for_verdicts(tasks, deadline)
         # What partial evidence does not support may still be a general fact.
         doubted = {
             task: task.as_general_fact
-            for plan in plans
-            for task in plan.tasks
+            for task in tasks
             if task.as_general_fact and task in scores and not self._passes(task, scores)
         }
-        scores |= self._calibrated_scores([Plan("", list(doubted.values()))], deadline)
+        scores |= self._score_for_verdicts(list(doubted.values()), deadline)
         known = {task: fact for task, fact in doubted.items() if self._passes(fact, scores)}
         plans = [replace(plan, tasks=[known.get(task, task) for task in plan.tasks]) for plan in plans]
         calibrations = {basis: probe.calibration for basis, probe in self.probes.items()}
@@ -142,15 +140,15 @@ class Detector:
         calibration = self.probes[task.basis].calibration
         return task in scores and calibration.verdict([scores[task].score]) == Verdict.PASSED
 
-    def _calibrated_scores(self, plans: Sequence[Plan], deadline: float) -> dict[Task, Scored]:
-        for basis in {task.basis for plan in plans for task in plan.tasks}:
+    def _score_for_verdicts(self, tasks: Sequence[Task], deadline: float) -> dict[Task, Scored]:
+        for basis in {task.basis for task in tasks}:
             calibrated_at = self.probes[basis].model.precision
             if (calibrated_at == "4bit") != (self._precision == "4bit"):
                 raise ProbeError(
                     f"The {basis} probe was calibrated at {calibrated_at}, and 4-bit weights shift scores: "
                     "use that precision, or calibrate a probe at this one."
                 )
-        return self.score(plans, deadline)
+        return self.score(tasks, deadline)
 
 
 def planned(rows: Iterable[Mapping[str, Any]], at_once: int = _ROWS_AT_ONCE) -> Iterator[list[Plan]]:

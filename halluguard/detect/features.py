@@ -56,7 +56,7 @@ def request_for(task: Task) -> Request:
 
 
 def read_tasks(reader: Reader, tasks: Sequence[Task]) -> Iterator[list[tuple[Task, Reading]]]:
-    """Yield each task with its reading, a step at a time."""
+    """Yield each task with its reading, a step at a time. Equal requests are read once."""
     asking: dict[Request, list[Task]] = {}
     for task in tasks:
         asking.setdefault(request_for(task), []).append(task)

@@ -66,9 +66,11 @@ class Planner:
             )
 
         if context:
-            documents, grounded = self._index(row, "context", "sources"), claims
+            documents = context if row.get("sources") is None else self._index(row, "context", "sources")
+            grounded = claims
         else:
-            documents, grounded = sources, [claim for claim in claims if sources.touches(claim, question)]
+            documents = sources
+            grounded = [claim for claim in claims if sources.touches(claim, question)] if sources else []
         tasks = self._with_evidence(grounded, Basis.CONTEXT, question, documents)
         for claim, task in tasks.items():
             if not context and sources.coverage(claim) < _MERE_MENTION:

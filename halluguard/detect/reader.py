@@ -58,9 +58,9 @@ class Reader:
         self._prefix = model.tokenizer.start + model.tokenizer.encode(layout.prefix(demonstrations))
 
     def read(self, requests: Sequence[Request]) -> Iterator[dict[Request, Reading]]:
-        """Yield the readings a step at a time. Equal requests are read once."""
+        """Yield the readings a step at a time."""
         behind: dict[tuple[str, str], list[Request]] = defaultdict(list)
-        for request in dict.fromkeys(requests):
+        for request in requests:
             behind[request.question, request.evidence].append(request)
         step: list[tuple[Tree, list[Request], list[layout.Branch]]] = []
         tokens = 0

@@ -22,8 +22,6 @@ class Generation(NamedTuple):
     text: str
     prompt_tokens: int
     new_tokens: int
-    finished: bool
-    """False where the token limit cut the text short."""
 
 
 class LocalModel:
@@ -90,7 +88,7 @@ class LocalModel:
                 **sampling,
             )
         new = output[0, len(prompt) :].tolist()
-        return Generation(self.tokenizer.decode(new), len(prompt), len(new), finished=len(new) < max_tokens)
+        return Generation(self.tokenizer.decode(new), len(prompt), len(new))
 
     def _require_room(self, tokens: int) -> None:
         limit = getattr(self.config, "max_position_embeddings", tokens)

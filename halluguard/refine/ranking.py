@@ -1,6 +1,7 @@
 """Let the small model choose between a typed word and its repairs, in context."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from halluguard.lm.names import Precision
@@ -46,14 +47,14 @@ class Ranker:
 
     def is_name(self, word: str) -> bool:
         """A vocabulary spends fewer tokens on the form that its training text used more."""
-        encode = self._model().tokenizer.encode
+        encode = self._model.tokenizer.encode
         return len(encode(f" {capitalised(word)}")) < len(encode(f" {word}"))
 
     def choose(self, gaps: Sequence[Gap]) -> list[str]:
         """Return the spelling that wins each gap, which is the typed one unless another clearly beats it."""
         if not gaps:
             return []
-        model = self._model()
+        model = self._model
         prefix = [*model.tokenizer.start, *model.tokenizer.encode(_PREFIX)]
         log_probs = model.log_probs(prefix, [self._tree(gap) for gap in gaps])
         return [
@@ -64,7 +65,7 @@ class Ranker:
     def _tree(self, gap: Gap) -> "Tree":
         from halluguard.lm.packing import Tree
 
-        suspect, encode = gap.suspect, self._model().tokenizer.encode
+        suspect, encode = gap.suspect, self._model.tokenizer.encode
         # The model cannot prefer a term that it has never seen.
         terms = [option.text for option in suspect.options if option.from_glossary]
         lead = (f"Our terms: {', '.join(terms)}.\n" if terms else "") + f"Q: {gap.before}"
@@ -75,6 +76,7 @@ class Ranker:
             spellings = [capitalised(spelling) for spelling in spellings]
         return Tree(encode(trunk), [encode(space + spelling + gap.after) for spelling in spellings])
 
+    @cached_property
     def _model(self) -> "LocalModel":
         from halluguard.lm.model import shared_model
 

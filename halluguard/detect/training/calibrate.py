@@ -104,7 +104,7 @@ def _scored(
     by_basis: dict[Basis, list[Labelled]] = {}
     remaining = iter(labels)
     for plans in planned(rows, _ROWS_A_REPORT):
-        scored = detector.score(plans)
+        scored = detector.score([task for plan in plans for task in plan.tasks])
         for plan, label in zip(plans, remaining, strict=False):
             # The label is the whole answer's, so it says nothing of one that was read in part.
             for basis, scores in scores_by_basis(plan, scored).items():
