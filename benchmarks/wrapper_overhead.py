@@ -95,6 +95,30 @@ def routes(guard):
             request |= {"model": "openai/stub", "client": client, "api_key": "none"}
             guarded = partial(getattr(halluguard_litellm, function), guard=guard, **request)
             yield f"LiteLLM {name}", partial(getattr(litellm, function), **request), guarded
+    yield from proxy_routes(guard, partial(litellm.completion, **request | {"client": clients[0][2]}))
+
+
+def proxy_routes(guard, complete):
+    """Call the guardrail's hooks as the proxy does, on an answer that is already there."""
+    hooks = halluguard_litellm.HalluGuardrail(guard, guardrail_name="guard")
+    response, chunks = complete(stream=False), list(complete(stream=True))
+
+    async def upstream():
+        for chunk in chunks:
+            yield chunk
+
+    async def bare(stream):
+        return upstream() if stream else response
+
+    async def guarded(stream):
+        request = {"model": "stub", "messages": MESSAGES, "stream": stream}
+        data = await hooks.async_pre_call_hook(None, None, request, "acompletion")
+        if stream:
+            return hooks.async_post_call_streaming_iterator_hook(None, upstream(), data)
+        return await hooks.async_post_call_success_hook(data, None, response)
+
+    for stream in (False, True):
+        yield "Proxy hooks" + " stream" * stream, partial(bare, stream), partial(guarded, stream)
 
 
 async def milliseconds(call):
