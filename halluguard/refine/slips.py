@@ -18,7 +18,7 @@ _KEYS = {
     for row, keys in enumerate(["qwertyuiop", "asdfghjkl", "zxcvbnm"])
     for column, key in enumerate(keys)
 }
-_NEIGHBOURS = {
+NEIGHBOURS = {
     (a, b)
     for a, b in product(_KEYS, _KEYS)
     if all(abs(x - y) <= 1 for x, y in zip(_KEYS[a], _KEYS[b], strict=True))
@@ -45,7 +45,7 @@ def slip_cost(typed: str, meant: str) -> float:
             likely = key == "e" or key in (typed[i - 1 : i], typed[i + 1 : i + 2])
             costs.append((LIKELY_SLIP if likely else UNLIKELY_SLIP) + rest(i + 1, j))
         if key and wanted:
-            likely = (key, wanted) in _NEIGHBOURS or (key, wanted) in _SOUND_ALIKE
+            likely = (key, wanted) in NEIGHBOURS or (key, wanted) in _SOUND_ALIKE
             costs.append((LIKELY_SLIP if likely else UNLIKELY_SLIP) + rest(i + 1, j + 1))
             if typed[i : i + 2] == meant[j + 1 : j + 2] + wanted:
                 costs.append(LIKELY_SLIP + rest(i + 2, j + 2))
