@@ -6,6 +6,7 @@ from typing import Any
 
 import tenacity
 
+from halluguard.chat.draws import UNCACHED, resampled
 from halluguard.chat.litellm_import import import_litellm
 from halluguard.chat.protocol import Message, Reply
 from halluguard.errors import InputError, ModelError
@@ -33,6 +34,8 @@ class HostedChatModel:
     def complete(self, messages: Sequence[Message], *, temperature: float | None = None) -> Reply:
         litellm = import_litellm()
         options = self._options if temperature is None else self._options | {"temperature": temperature}
+        if temperature:
+            options = resampled(options, temperature) | UNCACHED
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(_may_pass),
             stop=tenacity.stop_after_attempt(self._attempts),
@@ -43,8 +46,9 @@ class HostedChatModel:
             response = retrying(litellm.completion, self.name, [dict(item) for item in messages], **options)
         except Exception as error:
             raise ModelError(self._advice(error)) from error
-        message, usage = response.choices[0].message, response.usage
-        return Reply(message.content or "", usage.prompt_tokens, usage.completion_tokens)
+        choice, usage = response.choices[0], response.usage
+        text, truncated = choice.message.content or "", choice.finish_reason == "length"
+        return Reply(text, usage.prompt_tokens, usage.completion_tokens, truncated, response.id)
 
     def _advice(self, error: Exception) -> str:
         status, detail = getattr(error, "status_code", None), str(error).strip().partition("\n")[0][:300]

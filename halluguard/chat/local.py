@@ -12,7 +12,8 @@ class LocalChatModel:
     """A Hugging Face model or model folder, loaded on first use and shared with the refiner and detector."""
 
     name: str = SMALL_MODEL
-    max_tokens: int = 256
+    max_tokens: int = 1024
+    """A small model can repeat itself for ever. A reply that stops here says so, in `truncated`."""
     device: str | None = None
 
     def complete(self, messages: Sequence[Message], *, temperature: float | None = None) -> Reply:
@@ -21,7 +22,10 @@ class LocalChatModel:
         plain = [
             {"role": message["role"], "content": text_of(message.get("content"))} for message in messages
         ]
-        generation = shared_model(self.name, device=self.device).generate(
-            plain, max_tokens=self.max_tokens, temperature=temperature or 0.0
-        )
-        return Reply(generation.text, generation.prompt_tokens, generation.new_tokens)
+        model = shared_model(self.name, device=self.device)
+        limit = self.max_tokens
+        if window := getattr(model.config, "max_position_embeddings", None):
+            limit = max(1, min(limit, window - len(model.tokenizer.encode_chat(plain))))
+        generation = model.generate(plain, max_tokens=limit, temperature=temperature or 0.0)
+        truncated = generation.new_tokens >= limit
+        return Reply(generation.text, generation.prompt_tokens, generation.new_tokens, truncated)

@@ -6,8 +6,8 @@ from typing import Generic
 from halluguard.guard.dialects.dialect import Chunk, Request, Response
 from halluguard.guard.gate import StreamGate
 from halluguard.guard.report import Report
-from halluguard.guard.steps import PROMPT_WORK, arun, off_loop, run
 from halluguard.guard.turn import Turn
+from halluguard.verify.steps import PROMPT_WORK, arun, off_loop, run
 
 
 class Call(Generic[Request, Response, Chunk]):

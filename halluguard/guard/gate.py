@@ -5,8 +5,8 @@ from typing import Generic
 
 from halluguard.guard.dialects.dialect import Chunk, Request, Response
 from halluguard.guard.policy import Action
-from halluguard.guard.steps import Steps
 from halluguard.guard.turn import Turn
+from halluguard.verify.steps import Steps
 
 # A full stop ends a sentence only once a space follows it: "3." may become "3.5".
 _SENTENCE_END = re.compile(r"""(?:[.!?]["”')*]{0,3}\s|[。！？\n])\s*$""")

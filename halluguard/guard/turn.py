@@ -12,8 +12,8 @@ from halluguard.guard.policy import Action, Policy, riskiness
 from halluguard.guard.prompt import refine_newest
 from halluguard.guard.report import Report
 from halluguard.guard.stages import Finding, Stages, log_failure
-from halluguard.guard.steps import Compute, Send, Steps
 from halluguard.results import Refinement
+from halluguard.verify.steps import Compute, Send, Steps
 
 _DRAW_TEMPERATURE = 1.0
 # Sampling does not repeat this many words exactly. A cache or a greedy server does, and proves nothing.

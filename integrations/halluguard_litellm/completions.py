@@ -8,7 +8,7 @@ from halluguard.guard import Guard, default_guard
 from halluguard.guard.call import Call
 from halluguard.guard.dialects import Json
 from halluguard.guard.options import CallOptions
-from halluguard.guard.steps import PROMPT_WORK, off_loop
+from halluguard.verify.steps import PROMPT_WORK, off_loop
 from halluguard_litellm.dialects import LiteLLMChat, native_chunk, native_response, plain, plain_chunks
 
 

@@ -4,9 +4,9 @@ from collections.abc import AsyncIterable, AsyncIterator, Sequence
 from typing import Any
 
 from halluguard.chat import Message
+from halluguard.chat.draws import UNCACHED, without
 from halluguard.chat.litellm_import import import_litellm
 from halluguard.guard.dialects import ChatCompletions, Json, JsonDialect, Responses
-from halluguard.guard.dialects.dialect import without
 from halluguard.guard.report import REPORT_KEY
 
 
@@ -18,7 +18,7 @@ class _Uncached(JsonDialect):
         for name in ("metadata", "litellm_metadata"):
             if fresh.get(name):
                 fresh[name] = dict(fresh[name])
-        return super().redraw(fresh, temperature) | {"cache": {"no-cache": True, "no-store": True}}
+        return super().redraw(fresh, temperature) | UNCACHED
 
 
 class LiteLLMChat(ChatCompletions, _Uncached):

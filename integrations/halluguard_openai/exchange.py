@@ -5,10 +5,10 @@ from typing import Any
 
 import openai
 
+from halluguard.chat.draws import without
 from halluguard.guard import Guard
 from halluguard.guard.call import Call
 from halluguard.guard.dialects import ChatCompletions, Json, JsonDialect, Responses
-from halluguard.guard.dialects.dialect import without
 from halluguard.guard.options import CallOptions
 from halluguard.guard.report import REPORT_KEY
 

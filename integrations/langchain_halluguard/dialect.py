@@ -21,9 +21,10 @@ from langchain_core.messages.tool import tool_call_chunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 
 from halluguard.chat import Message
+from halluguard.chat.draws import SAMPLING_OPTIONS, resampled
 from halluguard.guard import Report
 from halluguard.guard.dialects import Dialect, Json
-from halluguard.guard.dialects.dialect import SAMPLING_OPTIONS, has_side_effects, resampled, total_usage
+from halluguard.guard.dialects.dialect import has_side_effects, total_usage
 from halluguard.guard.report import REPORT_KEY
 from langchain_halluguard.request import ChatRequest
 

@@ -16,7 +16,7 @@ from halluguard.guard import Guard, default_guard
 from halluguard.guard.options import CallOptions
 from halluguard.guard.prompt import refine_newest
 from halluguard.guard.report import REPORT_KEY
-from halluguard.guard.steps import ANSWER_WORK, PROMPT_WORK, off_loop
+from halluguard.verify.steps import ANSWER_WORK, PROMPT_WORK, off_loop
 from langchain_halluguard.dialect import LangChainDialect, as_openai, with_content
 from langchain_halluguard.options import as_context, call_options, with_configured
 from langchain_halluguard.request import ChatRequest

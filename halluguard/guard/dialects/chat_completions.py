@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from halluguard.chat.draws import without
 from halluguard.chat.protocol import Message, text_of
-from halluguard.guard.dialects.dialect import Json, JsonDialect, total_usage, without
+from halluguard.guard.dialects.dialect import Json, JsonDialect, total_usage
 from halluguard.guard.policy import riskiness
 from halluguard.guard.report import REPORT_KEY, Report
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
 from halluguard.chat import Message
+from halluguard.chat.draws import resampled
 from halluguard.guard.report import Report
 
 Json = dict[str, Any]
@@ -11,17 +12,6 @@ Request = TypeVar("Request")
 Response = TypeVar("Response")
 Chunk = TypeVar("Chunk")
 
-SAMPLING_OPTIONS = (
-    "stream",
-    "streaming",
-    "stream_options",
-    "stream_usage",
-    "n",
-    "seed",
-    "temperature",
-    "top_p",
-    "top_k",
-)
 # A stored `prompt` can bring hosted tools that the request does not show.
 _STATEFUL_OPTIONS = ("conversation", "background", "prompt", "web_search_options", "mcp_servers", "container")
 
@@ -97,23 +87,6 @@ def total_usage(usages: Iterable[Mapping[str, Any] | None]) -> Json | None:
             elif isinstance(count, int | float) and not isinstance(count, bool):
                 total[name] = known + count
     return total or None
-
-
-def without(mapping: Mapping[str, Any], *names: str) -> Json:
-    return {name: value for name, value in mapping.items() if name not in names}
-
-
-def resampled(options: Mapping[str, Any], temperature: float | None) -> Json:
-    """Return request options without all that would stream a new answer, or make it a copy of the last."""
-    fresh = without(options, *SAMPLING_OPTIONS)
-    for name in ("extra_body", "model_kwargs"):
-        if isinstance(fresh.get(name), Mapping):
-            fresh[name] = resampled(fresh[name], None)
-    if isinstance(headers := fresh.get("extra_headers"), Mapping):
-        fresh["extra_headers"] = without(
-            headers, *(key for key in headers if key.lower() == "idempotency-key")
-        )
-    return fresh if temperature is None else fresh | {"temperature": temperature}
 
 
 def has_side_effects(options: Mapping[str, Any]) -> bool:
