@@ -10,8 +10,10 @@ import transformers
 from torch import Tensor
 
 from halluguard.errors import InputError
+from halluguard.lm.decoding import Completion, Line, decode
 from halluguard.lm.hardware import choose_device, choose_precision
 from halluguard.lm.loading import fetch, load_network, loading_from
+from halluguard.lm.lora import Lora
 from halluguard.lm.names import PINNED_REVISIONS, Precision
 from halluguard.lm.packing import Tokens, Tree, TreeStates
 from halluguard.lm.passes import OUTPUT, Passes
@@ -22,6 +24,8 @@ class Generation(NamedTuple):
     text: str
     prompt_tokens: int
     new_tokens: int
+    truncated: bool = False
+    """The model had not finished when it reached `max_tokens`."""
 
 
 class LocalModel:
@@ -87,8 +91,22 @@ class LocalModel:
                 pad_token_id=self.tokenizer.pretrained.eos_token_id,
                 **sampling,
             )
+            endings = torch.tensor(network.generation_config.eos_token_id or []).flatten().tolist()
         new = output[0, len(prompt) :].tolist()
-        return Generation(self.tokenizer.decode(new), len(prompt), len(new))
+        truncated = len(new) == max_tokens and new[-1] not in endings
+        return Generation(self.tokenizer.decode(new), len(prompt), len(new), truncated)
+
+    def complete_lines(
+        self, prefix: Tokens, lines: Sequence[Line], adapter: Lora | None = None
+    ) -> list[Completion]:
+        """Continue each prompt greedily to the end of its line. No other call ever sees `adapter`."""
+        if not lines:
+            return []
+        self._require_room(
+            len(prefix) + max(len(line.prompt) + len(line.draft) + line.max_tokens for line in lines)
+        )
+        with self._using(self.config.num_hidden_layers) as (network, passes):
+            return decode(network, passes, prefix, lines, self.tokenizer.ends_line, adapter)
 
     def _require_room(self, tokens: int) -> None:
         limit = getattr(self.config, "max_position_embeddings", tokens)

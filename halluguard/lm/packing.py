@@ -1,7 +1,7 @@
 """Lay several token sequences that share their beginnings into one forward pass."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -32,6 +32,18 @@ class Pack(NamedTuple):
     positions: Tensor
     visible: Tensor
     """`[tokens, cached + tokens]`: what each token attends to."""
+
+    def inputs(self, network: Any) -> dict[str, Tensor]:
+        """Return the arguments of the network's forward pass."""
+        device, dtype = network.device, network.dtype
+        # An additive mask, because eager attention silently misreads a boolean one.
+        mask = torch.zeros(self.visible.shape, dtype=dtype, device=device)
+        mask.masked_fill_(~self.visible.to(device), torch.finfo(dtype).min)
+        return {
+            "input_ids": self.ids[None].to(device),
+            "position_ids": self.positions[None].to(device),
+            "attention_mask": mask[None, None],
+        }
 
 
 def pack(trees: Sequence[Tree], cached: int) -> Pack:

@@ -17,7 +17,7 @@ from halluguard.lm.packing import Tokens, Tree, TreeStates, can_pack, in_passes,
 OUTPUT = -1
 """Stands for the normalised state that the model predicts from. Other layers count from 1."""
 
-_KEPT_PREFIXES = 4
+_KEPT_PREFIXES = 8
 KeysAndValues = list[tuple[Tensor, Tensor]]
 
 
@@ -39,9 +39,9 @@ class Passes:
     def read(self, prefix: Tokens, trees: Sequence[Tree], layers: Sequence[int]) -> list[TreeStates]:
         if not self.packs:
             return [self._read_padded(prefix, tree, layers) for tree in trees]
-        return self._read_packed(self._cached(prefix, layers), trees, layers)
+        return self._read_packed(self.cached(prefix, layers), trees, layers)
 
-    def _cached(self, prefix: Tokens, layers: Sequence[int]) -> KeysAndValues:
+    def cached(self, prefix: Tokens, layers: Sequence[int]) -> KeysAndValues:
         if not prefix:
             return []
         key = (tuple(prefix), OUTPUT if OUTPUT in layers else max(layers))
@@ -76,19 +76,8 @@ class Passes:
         self, past: KeysAndValues, trees: Sequence[Tree], layers: Sequence[int]
     ) -> tuple[Tensor, KeysAndValues]:
         packed = pack(trees, cached=past[0][0].shape[-2] if past else 0)
-        device, dtype = self._network.device, self._network.dtype
-        # An additive mask, because eager attention silently misreads a boolean one.
-        mask = torch.zeros(packed.visible.shape, dtype=dtype, device=device)
-        mask.masked_fill_(~packed.visible.to(device), torch.finfo(dtype).min)
         cache: Any = DynamicCache(past or None)
-        states = self._forward(
-            layers,
-            input_ids=packed.ids[None].to(device),
-            position_ids=packed.positions[None].to(device),
-            attention_mask=mask[None, None],
-            cache=cache,
-            use_cache=True,
-        )
+        states = self._forward(layers, **packed.inputs(self._network), cache=cache, use_cache=True)
         return states[0], [(layer.keys, layer.values) for layer in cache.layers]
 
     def _read_padded(self, prefix: Tokens, tree: Tree, layers: Sequence[int]) -> TreeStates:

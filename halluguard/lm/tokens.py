@@ -53,3 +53,6 @@ class Tokenizer:
 
     def decode(self, ids: Sequence[int]) -> str:
         return str(self._for_templates.decode(list(ids)))
+
+    def ends_line(self, token: int) -> bool:
+        return token == self.pretrained.eos_token_id or "\n" in self.decode([token])
