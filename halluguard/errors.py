@@ -15,6 +15,10 @@ class ModelError(HalluGuardError):
     """A local or hosted model could not be loaded or reached."""
 
 
+class BusyError(HalluGuardError):
+    """A queue for the models is full. The same call can succeed later."""
+
+
 class ProbeError(HalluGuardError):
     """A probe is missing, damaged, too new, or made for another model."""
 

@@ -27,6 +27,7 @@ class _Call:
     work: Callable[[list[Any]], Sequence[Any]]
     kind: Hashable
     budget: int
+    may_pause: bool
     items: deque[tuple[Any, int]]
     """What is still to do, each with its size."""
     tokens_left: int
@@ -59,9 +60,13 @@ class Batcher:
         self._calls: list[_Call] = []
         self._running: list[list[_Share]] = []
         self._lock = threading.Lock()
+        self._is_idle = True
         self._oldest_leads = False
         # Threads do not survive a fork, so each process gets its own.
         self._thread_of = lru_cache(1)(lambda _process: ThreadPoolExecutor(1, "halluguard-model"))
+
+    def __len__(self) -> int:
+        return len(self._calls)
 
     def run(
         self,
@@ -71,31 +76,39 @@ class Batcher:
         *,
         kind: Hashable,
         budget: int,
+        may_pause: bool = False,
     ) -> list[Outcome]:
         """Return `work(items)`, done in passes of up to `budget` tokens. A larger item stands alone.
 
-        Calls of equal `kind` share passes, so their `work` must be the same.
+        Calls of equal `kind` share passes, so their `work` must be the same. `may_pause` lets other work run
+        whenever this work calls `give_way`.
         """
         if not items:
             return []
-        call = _Call(work, kind, budget, deque(zip(items, sizes, strict=True)), sum(sizes), abandoned.get())
+        sized = deque(zip(items, sizes, strict=True))
+        call = _Call(work, kind, budget, may_pause, sized, sum(sizes), abandoned.get())
         with self._lock:
             if len(self._calls) >= self._max_waiting:
                 raise BusyError(
                     f"{len(self._calls):,} calls are waiting for the model: make fewer at once, or try again."
                 )
-            if not self._calls:
-                self._thread_of(os.getpid()).submit(self._drain)
             self._calls.append(call)
+            was_idle, self._is_idle = self._is_idle, False
         try:
+            if was_idle:
+                self._start()
             return call.finished.result()
         finally:
             call.interrupted = True
 
+    def run_alone(self, work: Callable[[], Outcome], size: int) -> Outcome:
+        """Give a turn to work that shares no pass."""
+        return self.run(lambda _: [work()], [None], [size], kind=object(), budget=size)[0]
+
     def give_way(self) -> None:
         """Work on an item of several passes calls this between them, to let a much smaller one through."""
         call, _, size = self._running[-1][0]
-        if size <= call.budget:
+        if size <= call.budget or not call.may_pause:
             return
         if not call.is_wanted:
             raise CancelledError
@@ -103,10 +116,18 @@ class Batcher:
         if shares := self._take_pass(largest=max(call.budget, size // 2)):
             self._run_pass(shares)
 
+    def _start(self) -> None:
+        try:
+            self._thread_of(os.getpid()).submit(self._drain)
+        except RuntimeError:
+            # Pools close when the main thread ends, and the program's other threads may go on.
+            self._drain()
+
     def _drain(self) -> None:
         while True:
             with self._lock:
                 if not self._calls:
+                    self._is_idle = True
                     return
             if shares := self._take_pass():
                 self._run_pass(shares)

@@ -1,8 +1,7 @@
 """One local model, shared by everything in the process that names it."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -10,6 +9,7 @@ import transformers
 from torch import Tensor
 
 from halluguard.errors import InputError
+from halluguard.lm.batching import Batcher
 from halluguard.lm.decoding import Completion, Line, decode
 from halluguard.lm.hardware import choose_device, choose_precision
 from halluguard.lm.loading import fetch, load_network, loading_from
@@ -28,8 +28,23 @@ class Generation(NamedTuple):
     """The model had not finished when it reached `max_tokens`."""
 
 
+class _YieldingPasses(Passes):
+    """A large tree takes many passes, and short requests need not wait for them all."""
+
+    def __init__(self, network: Any, batcher: Batcher) -> None:
+        super().__init__(network)
+        self._batcher = batcher
+
+    def _forward(self, layers: Sequence[int], **inputs: Any) -> Tensor:
+        self._batcher.give_way()
+        return super()._forward(layers, **inputs)
+
+
 class LocalModel:
-    """Loads its weights on first use, and only as deep as it has been asked to read. Safe under threads."""
+    """Loads its weights on first use, and only as deep as it has been asked to read.
+
+    Safe under threads: only the batcher's thread touches the network, and concurrent calls share its passes.
+    """
 
     def __init__(self, name: str, revision: str | None, device: torch.device, precision: Precision) -> None:
         self.name, self.revision, self.device, self.precision = name, revision, device, precision
@@ -39,19 +54,24 @@ class LocalModel:
         self.tokenizer = Tokenizer(self._folder)
         self.loaded_layers = 0
         self._loaded: tuple[Any, Passes] | None = None
-        self._lock = threading.Lock()
+        self._pass_tokens = 0
+        self._batcher = Batcher()
 
     def read(self, prefix: Tokens, trees: Sequence[Tree], layers: Sequence[int]) -> list[TreeStates]:
-        """Return the hidden states of every tree, each read behind `prefix`, whose cache is kept.
-
-        Every pass but generation goes through here, so this is where requests can be batched.
-        """
+        """Return the hidden states of every tree, each read behind `prefix`, whose cache is kept."""
         longest = max(
             (len(tree.trunk) + max(map(len, tree.branches), default=0) for tree in trees), default=0
         )
         self._require_room(len(prefix) + longest)
-        with self._using(self.config.num_hidden_layers if OUTPUT in layers else max(layers)) as (_, passes):
-            return passes.read(prefix, trees, layers)
+        depth = self.config.num_hidden_layers if OUTPUT in layers else max(layers)
+        return self._batcher.run(
+            lambda together: self._load(depth)[1].read(prefix, together, layers),
+            trees,
+            [tree.size for tree in trees],
+            kind=("read", tuple(prefix), tuple(layers)),
+            budget=self._budget(depth),
+            may_pause=True,
+        )
 
     def log_probs(self, prefix: Tokens, trees: Sequence[Tree]) -> list[list[Tensor]]:
         """Return the log-probability of each token of each branch. No trunk may be empty."""
@@ -66,12 +86,16 @@ class LocalModel:
         if not branches:
             return [[] for _ in trees]
         targets = torch.tensor([token for branch in branches for token in branch], device=self.device)
-        with self._using(self.config.num_hidden_layers) as (network, _), torch.no_grad():
-            head = network.get_output_embeddings()
-            scores = [
+
+        @torch.no_grad()
+        def score() -> list[Tensor]:
+            head = self._load(self.config.num_hidden_layers)[0].get_output_embeddings()
+            return [
                 -torch.nn.functional.cross_entropy(head(states).float(), wanted, reduction="none")
                 for states, wanted in zip(torch.cat(predictors).split(256), targets.split(256), strict=True)
             ]
+
+        scores = self._batcher.run_alone(score, len(targets))
         by_branch = iter(torch.cat(scores).cpu().split([len(branch) for branch in branches]))
         return [[next(by_branch) for _ in tree.branches] for tree in trees]
 
@@ -83,7 +107,9 @@ class LocalModel:
         self._require_room(len(prompt) + max_tokens)
         ids = torch.tensor([prompt], device=self.device)
         sampling = {"do_sample": True, "temperature": temperature} if temperature else {"do_sample": False}
-        with self._using(self.config.num_hidden_layers) as (network, _):
+
+        def write() -> tuple[list[int], list[int]]:
+            network, _ = self._load(self.config.num_hidden_layers)
             output = network.generate(
                 ids,
                 attention_mask=torch.ones_like(ids),
@@ -92,7 +118,9 @@ class LocalModel:
                 **sampling,
             )
             endings = torch.tensor(network.generation_config.eos_token_id or []).flatten().tolist()
-        new = output[0, len(prompt) :].tolist()
+            return output[0, len(prompt) :].tolist(), endings
+
+        new, endings = self._batcher.run_alone(write, len(prompt) + max_tokens)
         truncated = len(new) == max_tokens and new[-1] not in endings
         return Generation(self.tokenizer.decode(new), len(prompt), len(new), truncated)
 
@@ -105,8 +133,16 @@ class LocalModel:
         self._require_room(
             len(prefix) + max(len(line.prompt) + len(line.draft) + line.max_tokens for line in lines)
         )
-        with self._using(self.config.num_hidden_layers) as (network, passes):
-            return decode(network, passes, prefix, lines, self.tokenizer.ends_line, adapter)
+        depth = self.config.num_hidden_layers
+        # This work never pauses, because whatever ran meanwhile would see the adapter.
+        return self._batcher.run(
+            lambda together: decode(*self._load(depth), prefix, together, self.tokenizer.ends_line, adapter),
+            lines,
+            [len(line.prompt) + len(line.draft) for line in lines],
+            kind=("lines", tuple(prefix), adapter),
+            # Each step of decoding reads only a few tokens of each line, so more lines fit.
+            budget=2 * self._budget(depth),
+        )
 
     def _require_room(self, tokens: int) -> None:
         limit = getattr(self.config, "max_position_embeddings", tokens)
@@ -115,16 +151,21 @@ class LocalModel:
                 f"{self.name} reads {limit:,} tokens at most, not {tokens:,}: shorten the input."
             )
 
-    @contextmanager
-    def _using(self, depth: int) -> Iterator[tuple[Any, Passes]]:
+    def _budget(self, depth: int) -> int:
+        """The tokens of one pass, which only a loaded network knows."""
+        if not self._pass_tokens:
+            self._pass_tokens = self._batcher.run_alone(lambda: self._load(depth)[1].budget, 0)
+        return self._pass_tokens
+
+    def _load(self, depth: int) -> tuple[Any, Passes]:
+        """For the batcher's thread only."""
         if depth > self.config.num_hidden_layers:
             raise InputError(f"{self.name} has {self.config.num_hidden_layers} layers, so no layer {depth}.")
-        with self._lock:
-            if self._loaded is None or self.loaded_layers < depth:
-                self._loaded = None  # Free the shallower copy first.
-                network = load_network(self._folder, depth, self.device, self.precision)
-                self._loaded, self.loaded_layers = (network, Passes(network)), depth
-            yield self._loaded
+        if self._loaded is None or self.loaded_layers < depth:
+            self._loaded = None  # Free the shallower copy first.
+            network = load_network(self._folder, depth, self.device, self.precision)
+            self._loaded, self.loaded_layers = (network, _YieldingPasses(network, self._batcher)), depth
+        return self._loaded
 
 
 _shared: dict[tuple[str, str | None, torch.device, Precision], LocalModel] = {}

@@ -1,4 +1,5 @@
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -9,6 +10,7 @@ from halluguard.errors import InputError, ModelError
 from halluguard.lm.loading import fetch
 from halluguard.lm.model import LocalModel, shared_model
 from halluguard.lm.packing import Tree, can_pack
+from halluguard.lm.passes import Passes
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CPU = torch.device("cpu")
@@ -82,6 +84,27 @@ def test_threads_get_their_own_results(model):
     with ThreadPoolExecutor(4) as pool:
         together = list(pool.map(read, range(18)))
     torch.testing.assert_close(together, [read(number) for number in range(18)])
+
+
+def test_short_reads_share_a_pass_in_the_middle_of_a_long_one(model, monkeypatch):
+    long = Tree(list(range(100, 1000)), [[7, 8]])
+    shorts = [Tree([20 + number], [[30 + number, 40]]) for number in range(4)]
+    alone = [model.read([], [tree], [1]) for tree in (long, *shorts)]
+    sizes, forward, waiting = [], Passes._forward, []
+
+    def let_the_short_ones_arrive(passes, layers, **inputs):
+        sizes.append(inputs["input_ids"].shape[1])
+        if len(sizes) == 1:
+            waiting.extend(pool.submit(model.read, [], [tree], [1]) for tree in shorts)
+            while len(model._batcher) < 5:
+                time.sleep(0.001)
+        return forward(passes, layers, **inputs)
+
+    monkeypatch.setattr(Passes, "_forward", let_the_short_ones_arrive)
+    with ThreadPoolExecutor(4) as pool:
+        together = [model.read([], [long], [1]), *(future.result() for future in waiting)]
+    assert sizes == [384, 12, 384, 132, 2]
+    torch.testing.assert_close(together, alone, atol=2e-3, rtol=1e-3)
 
 
 @pytest.mark.parametrize(("precision", "likeness"), [("bf16", 0.999), ("int8", 0.99), ("4bit", 0.9)])
