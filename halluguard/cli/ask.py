@@ -1,6 +1,7 @@
 """`halluguard ask`"""
 
 import json
+import logging
 from typing import Annotated, Any
 
 from typer import Option
@@ -19,6 +20,9 @@ def ask(
     samples: Annotated[
         int, Option(metavar="N", min=0, help="Draw up to N more answers to settle unsure claims.")
     ] = 0,
+    revise: Annotated[
+        bool, Option("--revise", help="Have a flagged answer verified and rewritten, in up to 6 more calls.")
+    ] = False,
     glossary: options.Glossary = None,
     probe: options.Probe = None,
     device: options.Device = None,
@@ -36,7 +40,8 @@ def ask(
         inputs.gather("prompt", text, file, context=inputs.read_passages(context))
     )
     refiner, detector = Refiner(glossary=glossary, device=device), Detector(probe=probe, device=device)
-    guard, chat = Guard(refiner, detector, samples=samples), chat_model(model, device=device)
+    guard = Guard(refiner, detector, "revise" if revise else "annotate", samples)
+    chat = chat_model(model, device=device)
     failures: list[str | None] = []
 
     def answer(row: dict[str, Any]) -> dict[str, Any] | InputError:
@@ -46,7 +51,9 @@ def ask(
             return error
         if reply.report.error:
             failures.append(reply.report.reason)
-        return {"answer": reply.text} | reply.report.to_dict()
+        if reply.truncated:
+            logging.getLogger("halluguard").warning("An answer was cut off at the model's token limit.")
+        return {"answer": reply.text, "truncated": reply.truncated} | reply.report.to_dict()
 
     with terminal.warnings_at_end():
         batches.run_rows(

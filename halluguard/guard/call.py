@@ -13,7 +13,7 @@ from halluguard.verify.steps import PROMPT_WORK, arun, off_loop, run
 class Call(Generic[Request, Response, Chunk]):
     """Send what `prepare` returns, then pass the result through `finish` or `stream`.
 
-    Their `send` makes any further request, for a sample or a retry. The adapter closes its own stream.
+    Their `send` makes any further request, for a sample, retry or revision. The adapter closes its stream.
     """
 
     def __init__(self, turn: Turn[Request, Response, Chunk]) -> None:

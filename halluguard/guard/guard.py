@@ -1,21 +1,27 @@
 """The guard: its settings, and the way in for adapters and for plain chat models."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from enum import Enum
 from functools import cache
 from typing import Any
 
 from halluguard.chat import ChatModel, Message
+from halluguard.chat.protocol import as_messages
 from halluguard.errors import InputError
+from halluguard.guard import chains
 from halluguard.guard.call import Call
+from halluguard.guard.cascade import OwnScorer
 from halluguard.guard.dialects import ChatCompletions, Json
 from halluguard.guard.dialects.dialect import Chunk, Dialect, Request, Response
 from halluguard.guard.options import CallOptions
 from halluguard.guard.policy import BLOCK_MESSAGE, Action, Policy
 from halluguard.guard.report import Report
 from halluguard.guard.stages import DetectorLike, RefinerLike, Stages
-from halluguard.guard.turn import Turn
+from halluguard.guard.turn import Turn, Verifiers
+from halluguard.verify import CoVe, Scorer
+from halluguard.verify.retrieval import as_callable
+from halluguard.verify.sampling import UNSAMPLED
 
 
 class _Default(Enum):
@@ -29,6 +35,8 @@ class Answer:
     input_tokens: int
     """Summed over every request, as is `output_tokens`."""
     output_tokens: int
+    truncated: bool = False
+    """Whether the text stops at the model's token limit."""
 
 
 class Guard:
@@ -37,13 +45,18 @@ class Guard:
     Args:
         refiner: `Refiner()` by default; None leaves prompts alone.
         detector: `Detector()` by default; None leaves answers `unchecked`.
-        on_flag: What a flagged answer leads to: `annotate`, `retry`, `block` or `raise`.
+        on_flag: What a flagged answer leads to: `annotate`, `retry`, `revise`, `block` or `raise`.
         strict: Treat `unsure` and `unchecked` text as flagged.
-        samples: How many other answers to draw as evidence when claims without context are `unsure`.
+        samples: The most other answers to draw as evidence, while claims without context are `unsure`.
         retries: The most new answers that `retry` asks for.
         timeout: Seconds for one check. Claims not read by then are `unchecked`.
         block_message: What stands in for a blocked answer.
         release: `block` and `raise` hold a stream back by the `answer`, or by the `sentence`.
+        max_calls: The most chat-model requests for one call, the first included.
+        max_seconds: How long after the first answer further requests are made and waited for.
+        reviser: The `CoVe` that `revise` runs; the factored form by default.
+        scorer: A SelfCheckGPT scorer that reads the samples in the detector's place.
+        thresholds: The scores under which that scorer passes a claim, and above which it flags one.
     """
 
     def __init__(
@@ -58,10 +71,23 @@ class Guard:
         timeout: float | None = None,
         block_message: str = BLOCK_MESSAGE,
         release: str = "answer",
+        max_calls: int | None = None,
+        max_seconds: float | None = None,
+        reviser: CoVe | None = None,
+        scorer: Scorer | None = None,
+        thresholds: Sequence[float] | None = None,
     ) -> None:
         if on_flag not in list(Action):
             raise InputError(f"Unknown on_flag action {on_flag!r}: use one of {', '.join(Action)}.")
-        self.policy = Policy(Action(on_flag), strict, samples, retries, block_message, release)
+        self.policy = Policy(
+            Action(on_flag), strict, samples, retries, block_message, release, max_calls, max_seconds
+        )
+        if reviser is not None and not (isinstance(reviser, CoVe) and on_flag == Action.REVISE):
+            raise InputError("reviser takes a CoVe and needs on_flag='revise'. Other chains go to ask_chain.")
+        if (scorer is not None and not samples) or (scorer is None and thresholds is not None):
+            raise InputError("scorer and thresholds go together, and need samples of 1 or more.")
+        own_scorer = None if scorer is None else OwnScorer(scorer, thresholds)
+        self._verifiers = Verifiers(reviser or CoVe(), own_scorer)
         if detector is None and (self.policy.holds_streams or samples):
             raise InputError(
                 "Without a detector nothing is ever flagged: drop on_flag and samples, or keep it."
@@ -87,29 +113,59 @@ class Guard:
             }
             | asdict(self.policy)
             | {"on_flag": self.policy.on_flag.value, "timeout": self.stages.timeout}
+            | {"verifiers": repr(self._verifiers)}
         )
 
     def begin(
         self, dialect: Dialect[Request, Response, Chunk], request: Request, options: CallOptions
     ) -> Call[Request, Response, Chunk]:
         """Start a call in any API's own terms. This is all that an adapter needs."""
-        return Call(Turn(self.policy, self.stages, dialect, request, options))
+        return Call(Turn(self.policy, self.stages, self._verifiers, dialect, request, options))
 
     def ask(self, model: ChatModel, prompt: str | Sequence[Message], context: Any = None) -> Answer:
         """Run the whole pipeline on a prompt, or on a list of OpenAI-style messages."""
-        messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else list(prompt)
-        if not messages or not all(isinstance(item, Mapping) and "role" in item for item in messages):
-            raise InputError("Give a prompt as a string, or as a list of dicts with a role and content.")
+        messages = as_messages(prompt)
 
         def send(request: Json) -> Json:
-            reply = model.complete(request["messages"], temperature=request.get("temperature"))
-            usage = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}
-            return {"choices": [{"message": {"content": reply.text}}], "usage": usage}
+            temperature = request.get("temperature")
+            reply = model.complete(request["messages"], temperature=temperature)
+            return {
+                # Left to its own settings, the model may be greedy or seeded.
+                "id": UNSAMPLED if temperature is None and request is not first else reply.id,
+                "choices": [
+                    {
+                        "message": {"content": reply.text},
+                        "finish_reason": "length" if reply.truncated else "stop",
+                    }
+                ],
+                "usage": {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens},
+            }
 
         dialect = ChatCompletions()
         call = self.begin(dialect, {"messages": messages}, CallOptions(context))
-        response = call.finish(send(call.prepare()), send)
-        return Answer(dialect.texts(response)[0], call.reports[0], **response["usage"])
+        first = call.prepare()
+        response = call.finish(send(first), send)
+        text, truncated = dialect.texts(response)[0], dialect.is_cut_off(response)
+        return Answer(text, call.reports[0], **response["usage"], truncated=truncated)
+
+    def ask_chain(self, chain: Any, question: str | Mapping[str, Any], context: Any = None) -> Json:
+        """Refine `original_question`, run a function or Runnable on it once, and check its `final_answer`.
+
+        Returns the chain's dict, with the report under `halluguard`.
+        """
+        inputs, invoke = chains.as_inputs(question), as_callable(chain, "chain")
+        call = self.begin(chains.FinishedChain(), chains.as_request(inputs), CallOptions(context))
+        response = chains.as_response(invoke(chains.with_question(inputs, call.prepare())))
+        return chains.as_outputs(inputs, call.finish(response, chains.never_sent), call.reports[0])
+
+    async def aask_chain(
+        self, chain: Callable[[Json], Awaitable[Any]], question: str | Mapping[str, Any], context: Any = None
+    ) -> Json:
+        """The same for an async function, such as a Runnable's `ainvoke`."""
+        inputs = chains.as_inputs(question)
+        call = self.begin(chains.FinishedChain(), chains.as_request(inputs), CallOptions(context))
+        response = chains.as_response(await chain(chains.with_question(inputs, await call.aprepare())))
+        return chains.as_outputs(inputs, await call.afinish(response, chains.never_sent), call.reports[0])
 
 
 @cache

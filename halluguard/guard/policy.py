@@ -1,10 +1,12 @@
 """What a verdict leads to."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 
 from halluguard.errors import InputError
-from halluguard.results import Basis, Check, Verdict
+from halluguard.results import Basis, Check, Claim, Verdict
+from halluguard.verify.method import require_counts
 
 BLOCK_MESSAGE = "This answer was withheld because it could not be verified."
 _SAFEST_FIRST = (Verdict.PASSED, Verdict.UNSURE, Verdict.UNCHECKED, Verdict.FLAGGED)
@@ -13,6 +15,7 @@ _SAFEST_FIRST = (Verdict.PASSED, Verdict.UNSURE, Verdict.UNCHECKED, Verdict.FLAG
 class Action(StrEnum):
     ANNOTATE = "annotate"
     RETRY = "retry"
+    REVISE = "revise"
     BLOCK = "block"
     RAISE = "raise"
 
@@ -25,11 +28,16 @@ class Policy:
     retries: int
     block_message: str
     release: str
+    max_calls: int | None = None
+    max_seconds: float | None = None
 
     def __post_init__(self) -> None:
-        for name, count in (("samples", self.samples), ("retries", self.retries)):
-            if not isinstance(count, int) or count < 0:
-                raise InputError(f"{name} must be a whole number, 0 or more, not {count!r}.")
+        require_counts({"samples": self.samples, "retries": self.retries}, least=0)
+        if self.max_calls is not None:
+            require_counts({"max_calls": self.max_calls})
+        seconds = self.max_seconds
+        if seconds is not None and not (isinstance(seconds, int | float) and 0 <= seconds < math.inf):
+            raise InputError(f"max_seconds must be a number of seconds or None, not {seconds!r}.")
         if self.release not in ("answer", "sentence"):
             raise InputError(f"release must be 'answer' or 'sentence', not {self.release!r}.")
         if self.release == "sentence" and self.on_flag not in (Action.BLOCK, Action.RAISE):
@@ -46,8 +54,18 @@ class Policy:
 
     def wants_samples(self, check: Check) -> bool:
         """Samples cost requests, so they are drawn only where they can change the verdict."""
-        unsure = (claim.verdict == Verdict.UNSURE and claim.basis != Basis.CONTEXT for claim in check.claims)
-        return self.samples > 0 and check.verdict != Verdict.FLAGGED and any(unsure)
+        return self.samples > 0 and check.verdict != Verdict.FLAGGED and any(map(is_open, check.claims))
+
+    def doubted(self, check: Check) -> list[Claim]:
+        """Return the claims that make the guard object."""
+        if self.strict:
+            return [claim for claim in check.claims if claim.verdict != Verdict.PASSED]
+        return [claim for claim in check.claims if claim.verdict == Verdict.FLAGGED]
+
+
+def is_open(claim: Claim) -> bool:
+    """Whether samples could settle it. They cannot outweigh a document."""
+    return claim.verdict == Verdict.UNSURE and claim.basis != Basis.CONTEXT
 
 
 def riskiness(check: Check) -> tuple[int, float]:

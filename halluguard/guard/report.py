@@ -15,10 +15,12 @@ class Report(Check):
     refinement: Refinement | None
     """None where there was no refiner, or no user text to refine."""
     action: Action
-    """What was done: `annotate` where the first answer was delivered."""
+    """What was done: `annotate` where the first answer was delivered and no other was sought."""
     calls: int
     """Chat-model requests made."""
     seconds: float
+    problems: tuple[str, ...] = ()
+    """Each sample, retry or step of a revision that was lost. In the JSON form only if there is one."""
     error: Exception | None = field(default=None, compare=False)
     """What the detector raised, if it failed and the answer was not blocked. Not part of the JSON form."""
 
@@ -28,6 +30,7 @@ class Report(Check):
             "action": self.action.value,
             "calls": self.calls,
             "seconds": self.seconds,
+            **({"problems": list(self.problems)} if self.problems else {}),
         }
 
     def without_text(self) -> "Report":

@@ -2,29 +2,42 @@
 
 import time
 from functools import cached_property
-from typing import Any, Generic
+from typing import Any, Generic, NamedTuple
 
+from halluguard.chat import Reply
 from halluguard.errors import FlaggedError, InputError
+from halluguard.guard.cascade import Cascade, OwnScorer
+from halluguard.guard.channel import Channel
 from halluguard.guard.conversation import read_conversation
 from halluguard.guard.dialects.dialect import Chunk, Dialect, Request, Response
 from halluguard.guard.options import CallOptions
 from halluguard.guard.policy import Action, Policy, riskiness
 from halluguard.guard.prompt import refine_newest
 from halluguard.guard.report import Report
-from halluguard.guard.stages import Finding, Stages, log_failure
+from halluguard.guard.revision import revise
+from halluguard.guard.stages import Finding, Stages
 from halluguard.results import Refinement
-from halluguard.verify.steps import Compute, Send, Steps
+from halluguard.verify import CoVe
+from halluguard.verify.ledger import Ledger
+from halluguard.verify.sampling import draw
+from halluguard.verify.steps import Compute, Steps
 
-_DRAW_TEMPERATURE = 1.0
-# Sampling does not repeat this many words exactly. A cache or a greedy server does, and proves nothing.
-_SHORTEST_ECHO = 40
+
+class Verifiers(NamedTuple):
+    reviser: CoVe
+    own_scorer: OwnScorer | None
 
 
 class Turn(Generic[Request, Response, Chunk]):
+    _ledger: Ledger
+    _cascade: Cascade
+    _channel: Channel[Request, Response, Chunk]
+
     def __init__(
         self,
         policy: Policy,
         stages: Stages,
+        verifiers: Verifiers,
         dialect: Dialect[Request, Response, Chunk],
         request: Request,
         options: CallOptions,
@@ -32,13 +45,9 @@ class Turn(Generic[Request, Response, Chunk]):
         self.policy, self.dialect, self.request = policy, dialect, request
         self.reports: list[Report] = []
         """One for each choice, once the turn is settled."""
-        self._stages, self._options = stages, options
+        self._stages, self._verifiers, self._options = stages, verifiers, options
         self._started = time.perf_counter()
         self._refinement: Refinement | None = None
-        self._calls = 1
-        self._received: list[Response] = []
-        self._samples: list[str] | None = None
-        self._temperature: float | None = _DRAW_TEMPERATURE
 
     @property
     def refines(self) -> bool:
@@ -56,15 +65,30 @@ class Turn(Generic[Request, Response, Chunk]):
 
     def settle(self, response: Response, *, follows_text: bool = False) -> Steps[Response]:
         """Check each choice, act on its verdict, and return the response to deliver."""
-        self._received.append(response)
+        self._ledger = Ledger(self.policy.max_calls, self.policy.max_seconds, calls=1)
+        self._cascade = Cascade(self.policy, self._ledger, self._check, self._verifiers.own_scorer)
+        self._channel = Channel(self.dialect, self.request, response)
+        return self._channel.carry(self._settle(response, follows_text))
+
+    def clears(self, beginning: str) -> Steps[bool]:
+        """Say whether the beginning of an answer may go out before the rest is written."""
+        finding = yield from self._check(beginning)
+        return self._action_for(finding) is Action.ANNOTATE and not self.policy.wants_samples(finding.check)
+
+    def _settle(self, response: Response, follows_text: bool) -> Steps[Response]:
         outcomes: list[tuple[Finding, Action]] = []
+        identity = self.dialect.identity(self.request, response)
         for index, text in enumerate(self.dialect.texts(response) or [""]):
-            finding = yield from self._examine(text)
+            finding = yield from self._examine(Reply(text, id=identity))
             action = self._action_for(finding)
-            if action is Action.RETRY:
-                finding, redrawn = yield from self._retry(finding)
-                if redrawn is not None:
-                    response = self.dialect.with_choice(response, index, redrawn)
+            if action is Action.REVISE and self.dialect.calls_tools(response, index):
+                action = Action.ANNOTATE  # A revision would drop the call, or make it twice.
+            if action in (Action.RETRY, Action.REVISE):
+                finding, better = yield from (self._retry if action is Action.RETRY else self._revise)(
+                    finding
+                )
+                if better is not None:
+                    response = self._channel.in_place_of(response, index, better)
             elif action is Action.BLOCK:
                 notice = "\n\n" * follows_text + self.policy.block_message
                 response = self.dialect.withhold(self.request, response, index, notice)
@@ -73,64 +97,54 @@ class Turn(Generic[Request, Response, Chunk]):
                 raise FlaggedError(message, self._report(finding, action).to_dict()) from finding.error
             outcomes.append((finding, action))
         self.reports = [self._report(finding, action) for finding, action in outcomes]
-        return self.dialect.annotate(response, self.reports, self._received)
-
-    def clears(self, beginning: str) -> Steps[bool]:
-        """Say whether the beginning of an answer may go out before the rest is written."""
-        finding = yield from self._check(beginning)
-        return self._action_for(finding) is Action.ANNOTATE and not self.policy.wants_samples(finding.check)
+        return self.dialect.annotate(response, self.reports, self._channel.responses)
 
     def _action_for(self, finding: Finding) -> Action:
         on_flag = self.policy.on_flag
+        asks_again = on_flag in (Action.RETRY, Action.REVISE)
         if finding.error is not None:
-            # Fail closed. Another answer could not be checked either, so a retry becomes a block.
-            return Action.BLOCK if on_flag is Action.RETRY else on_flag
+            # Fail closed. Another answer could not be checked either, so asking again becomes a block.
+            return Action.BLOCK if asks_again else on_flag
         if not self.policy.objects_to(finding.text, finding.check):
             return Action.ANNOTATE
-        if on_flag is Action.RETRY and not (self.policy.retries and self.dialect.is_repeatable(self.request)):
+        has_work = self.policy.retries if on_flag is Action.RETRY else self.policy.doubted(finding.check)
+        if asks_again and not (has_work and self.dialect.is_repeatable(self.request)):
             return Action.ANNOTATE
         return on_flag
 
-    def _examine(self, text: str) -> Steps[Finding]:
-        finding = yield from self._check(text)
-        if not (self.policy.wants_samples(finding.check) and self.dialect.is_repeatable(self.request)):
-            return finding
-        if self._samples is None:
-            self._samples = [sample for sample, _ in (yield from self._draw(self.policy.samples))]
-        samples = [s for s in self._samples if s != text or len(text.split()) < _SHORTEST_ECHO]
-        if samples:
-            finding = yield from self._check(text, samples)
+    def _examine(self, answer: Reply) -> Steps[Finding]:
+        finding = yield from self._check(answer.text)
+        if self.policy.wants_samples(finding.check) and self.dialect.is_repeatable(self.request):
+            return (yield from self._cascade.settle(answer, finding, self._evidence["question"]))
         return finding
 
-    def _retry(self, best: Finding) -> Steps[tuple[Finding, Response | None]]:
-        """Return the least risky answer, and its response unless it is the first one."""
+    def _retry(self, best: Finding) -> Steps[tuple[Finding, Reply | None]]:
+        """Return the least risky answer, and its reply unless it is the first one."""
         winner = None
         for _ in range(self.policy.retries):
-            drawn = yield from self._draw(1)
+            drawn = yield from draw(self._ledger, 1, "retry")
             if not drawn:
                 break
-            text, response = drawn[0]
-            finding = yield from self._examine(text)
-            if finding.error is None and riskiness(finding.check) < riskiness(best.check):
-                best, winner = finding, response
+            finding = yield from self._examine(drawn[0])
+            if _is_safer(finding, best):
+                best, winner = finding, drawn[0]
             if not self.policy.objects_to(best.text, best.check):
                 break
         return best, winner
 
-    def _draw(self, count: int) -> Steps[list[tuple[str, Response]]]:
-        """Ask for new answers, each in a request of its own, since many servers ignore or reject `n`."""
-        self._calls += count
-        results = yield Send([self.dialect.redraw(self.request, self._temperature) for _ in range(count)])
-        errors = [result for result in results if isinstance(result, Exception)]
-        responses = [result for result in results if not isinstance(result, Exception)]
-        self._received += responses
-        if not responses and self._temperature is not None and all(map(_is_rejection, errors)):
-            self._temperature = None  # Some models take no temperature.
-            return (yield from self._draw(count))
-        for error in errors:
-            log_failure("A request for another answer failed", error)
-        texts = [next(iter(self.dialect.texts(response)), "") for response in responses]
-        return [(text, response) for text, response in zip(texts, responses, strict=True) if text.strip()]
+    def _revise(self, draft: Finding) -> Steps[tuple[Finding, Reply | None]]:
+        claims = self.policy.doubted(draft.check)
+        revision = yield from revise(self._verifiers.reviser, self._ledger, draft, claims, self._evidence)
+        if revision is None:
+            return draft, None
+        if self._channel.calls_tools(revision):
+            self._ledger.note("revision", "the reply called a tool.")
+            return draft, None
+        finding = yield from self._examine(revision)
+        if _is_safer(finding, draft):
+            return finding, revision
+        self._ledger.note("revision", "it was no safer than the draft.")
+        return draft, None
 
     def _check(self, text: str, samples: list[str] | None = None) -> Steps[Finding]:
         finding: Finding = self._stages.nothing_to_check(text) or (
@@ -154,12 +168,13 @@ class Turn(Generic[Request, Response, Chunk]):
             check.claims,
             refinement=self._refinement,
             action=action,
-            calls=self._calls,
+            calls=self._ledger.calls,
             seconds=round(time.perf_counter() - self._started, 4),
+            problems=tuple(self._ledger.problems),
             error=finding.error,
         )
         return report.without_text() if action is Action.BLOCK else report
 
 
-def _is_rejection(error: Exception) -> bool:
-    return any(getattr(each, "status_code", None) in (400, 422) for each in (error, error.__cause__))
+def _is_safer(finding: Finding, other: Finding) -> bool:
+    return finding.error is None and riskiness(finding.check) < riskiness(other.check)

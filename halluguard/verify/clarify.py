@@ -37,9 +37,11 @@ class Clarified(Outcome):
 
 @dataclass(frozen=True)
 class Clarify(Method[Clarified]):
-    """Args:
-    retriever: Finds the candidates for a question. A dict's keys are its fields; text is one field.
-    ask_user: Puts a question to the user and returns the reply. Without it, the question is returned.
+    """Answers from the records that fit the question.
+
+    Args:
+        retriever: Finds the candidates for a question. A dict's keys are its fields; text is one field.
+        ask_user: Puts a question to the user and returns the reply. Without it, the question is returned.
     """
 
     retriever: Any

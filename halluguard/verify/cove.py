@@ -17,7 +17,7 @@ from halluguard.verify.steps import Steps
 Form = Literal["joint", "two_step", "factored", "factor_revise"]
 
 _PLAN = (
-    "Question: {question}\n\nStatements to verify:\n{statements}\n\n"
+    "Question: {question}\n\n{draft}Statements to verify:\n{statements}\n\n"
     "Write up to {most} short questions that test the facts in these statements. Each must name its subject, "
     "make sense alone, and ask for the fact without giving it away, so no yes-or-no questions. "
 )
@@ -59,12 +59,14 @@ class Verification(Outcome):
 
 @dataclass(frozen=True)
 class CoVe(Method[Verification]):
-    """Args:
-    form: `joint` plans and answers in one request, which alone sees the draft while answering.
-        `two_step` answers all questions in a second request, and `factored` each in its own.
-        `factor_revise` also cross-checks each answer against the draft.
-    retriever: Finds sources for each verification question.
-    max_questions: The most questions that are asked.
+    """Verifies a draft with questions of its own, and revises it.
+
+    Args:
+        form: `joint` plans and answers in one request, which alone sees the draft while answering.
+            `two_step` answers all questions in a second request, and `factored` each in its own.
+            `factor_revise` also cross-checks each answer against the draft.
+        retriever: Finds sources for each verification question.
+        max_questions: The most questions that are asked.
     """
 
     form: Form = "factored"
@@ -81,12 +83,15 @@ class CoVe(Method[Verification]):
         self, ledger: Ledger, question: str, draft: str, claims: Sequence[str]
     ) -> Steps[tuple[dict[str, str], Reply | None]]:
         """Verify `claims` of the draft. Return each question's answer, and the revision if there is one."""
+        draft = replies.without_reasoning(draft)
         most = self._affordable_questions(ledger.calls_left)
         if most < 1:
             ledger.note("plan", "the budget of calls ran out.")
             return {}, None
         statements = "\n".join(claims)
-        plan = _PLAN.format(question=question, statements=statements, most=most)
+        # A claim may lean on the sentences around it.
+        whole = "" if statements == draft else f"Answer: {draft}\n\n"
+        plan = _PLAN.format(question=question, draft=whole, statements=statements, most=most)
         if self.form == "joint":
             (sources,) = yield from retrieve(ledger, self._retriever(), [question])
             prompt = with_sources(sources, plan + _AS_PAIRS)

@@ -21,6 +21,13 @@ class Ask:
     continues: bool = False
     """Whether `messages` follow the caller's conversation. Otherwise the model sees them alone."""
     temperature: float | None = 0.0
+    fresh: bool = False
+    """Whether it is a sample, which is worth nothing unless it is a draw of its own."""
+
+    @property
+    def is_the_callers(self) -> bool:
+        """Whether it is the caller's own request, with nothing added or changed."""
+        return self.continues and not self.messages and not self.fresh
 
     @classmethod
     def alone(cls, prompt: str) -> "Ask":
@@ -32,13 +39,15 @@ class Ask:
 
 
 class Ledger:
-    def __init__(self, max_calls: int | None = None, max_seconds: float | None = None) -> None:
-        self.calls = self.input_tokens = self.output_tokens = 0
+    def __init__(
+        self, max_calls: int | None = None, max_seconds: float | None = None, calls: int = 0
+    ) -> None:
+        self.calls, self.input_tokens, self.output_tokens = calls, 0, 0
         self.problems: list[str] = []
         """What cost a step. None quotes a prompt or a reply."""
         self._max_calls = math.inf if max_calls is None else max_calls
         self._deadline = None if max_seconds is None else time.monotonic() + max_seconds
-        self._takes_temperature = True
+        self._refused_temperatures: set[float] = set()
 
     @property
     def calls_left(self) -> float:
@@ -67,12 +76,13 @@ class Ledger:
             asks = asks[: int(self.calls_left)]
         if not asks:
             return []
-        if not self._takes_temperature:
-            asks = [replace(ask, temperature=None) for ask in asks]
+        refused = self._refused_temperatures
+        asks = [replace(ask, temperature=None) if ask.temperature in refused else ask for ask in asks]
         self.calls += len(asks)
         results: list[Reply | Exception] = yield Send(asks, seconds)
-        if all(map(_is_rejection, results)) and any(ask.temperature is not None for ask in asks):
-            self._takes_temperature = False  # Some models take none.
+        temperatures = {ask.temperature for ask in asks if ask.temperature is not None}
+        if temperatures and all(map(_is_rejection, results)):
+            refused |= temperatures  # Some models take none, or only their own.
             return (yield from self.send(step, asks))
         for result in results:
             if isinstance(result, Reply):

@@ -11,6 +11,7 @@ from halluguard.chat.protocol import as_messages, text_of
 from halluguard.errors import InputError, ModelError
 from halluguard.results import Result
 from halluguard.verify.ledger import Ask, Ledger
+from halluguard.verify.sampling import UNSAMPLED
 from halluguard.verify.steps import Steps, run
 
 
@@ -59,7 +60,9 @@ class Method(ABC, Generic[Found]):
 
 def complete(model: ChatModel, conversation: Sequence[Message], ask: Ask) -> Reply:
     messages = [*conversation, *ask.messages] if ask.continues else ask.messages
-    return model.complete(messages, temperature=ask.temperature)
+    reply = model.complete(messages, temperature=ask.temperature)
+    # Left to its own settings, the model may be greedy or seeded.
+    return replace(reply, id=UNSAMPLED) if ask.fresh and ask.temperature is None else reply
 
 
 def first_answer(ledger: Ledger, given: str | None, ask: Ask | None = None) -> Steps[Reply]:

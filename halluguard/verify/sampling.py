@@ -1,6 +1,5 @@
 """Draw other answers to the same prompt, and keep those that are draws of their own."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from halluguard.chat import Reply
@@ -8,9 +7,12 @@ from halluguard.verify.ledger import Ask, Ledger
 from halluguard.verify.replies import without_reasoning
 from halluguard.verify.steps import Steps
 
-_DRAW = Ask(continues=True, temperature=1.0)
+UNSAMPLED = "unsampled"
+"""The id of a reply from a model that could not be told to sample."""
+_DRAW = Ask(continues=True, temperature=1.0, fresh=True)
 # Sampling does not repeat this many words exactly. A cache or a greedy server does, and proves nothing.
 _SHORTEST_ECHO = 40
+_REPLAY = "a reply was a replay, not a fresh draw."
 
 
 def draw(ledger: Ledger, count: int, step: str = "sample") -> Steps[list[Reply]]:
@@ -19,17 +21,20 @@ def draw(ledger: Ledger, count: int, step: str = "sample") -> Steps[list[Reply]]
 
 
 def independent(ledger: Ledger, answer: Reply, samples: Sequence[Reply]) -> list[str]:
-    """Return the samples' texts, less replays: a copy that is long, or that has the id of what it copies."""
-    # A server that gives different texts one id does not mean anything by it.
-    texts_by_id = Counter(id_ for id_, _ in {(reply.id, reply.text) for reply in (answer, *samples)})
-    seen, kept = [answer], []
+    """Return the samples' texts, less replays: a copy that is long, or whose id came more than once."""
+    seen, kept = {answer.text.strip()}, []
     for sample in samples:
-        twins = [earlier for earlier in seen if earlier.text.strip() == sample.text.strip()]
-        same_id = sample.id and texts_by_id[sample.id] == 1 and any(twin.id == sample.id for twin in twins)
-        if same_id or (twins and len(sample.text.split()) >= _SHORTEST_ECHO):
-            if (problem := "a reply was a replay, not a fresh draw.") not in "".join(ledger.problems):
-                ledger.note("sample", problem)
-        elif text := without_reasoning(sample.text):
-            kept.append(text)
-        seen.append(sample)
+        text = sample.text.strip()
+        if text in seen and (len(text.split()) >= _SHORTEST_ECHO or _shares_id(sample, [answer, *samples])):
+            if not any(problem.endswith(_REPLAY) for problem in ledger.problems):
+                ledger.note("sample", _REPLAY)
+        elif stated := without_reasoning(text):
+            kept.append(stated)
+        seen.add(text)
     return kept
+
+
+def _shares_id(sample: Reply, replies: Sequence[Reply]) -> bool:
+    texts = [reply.text for reply in replies if sample.id and reply.id == sample.id]
+    # A server that gives different texts one id does not mean anything by it.
+    return len(set(texts)) == 1 and (len(texts) > 1 or sample.id == UNSAMPLED)

@@ -30,10 +30,12 @@ class Consistency(Outcome):
 
 @dataclass(frozen=True)
 class SelfCheck(Method[Consistency]):
-    """Args:
-    scorer: Any object with `predict(sentences, sampled_passages)`, where higher means less supported.
-    samples: How many other answers to draw.
-    choose: Return the most consistent of the draft and its samples. Otherwise only score the draft.
+    """Scores an answer against other answers of the same model.
+
+    Args:
+        scorer: Any object with `predict(sentences, sampled_passages)`, where higher means less supported.
+        samples: How many other answers to draw.
+        choose: Return the most consistent of the draft and its samples. Otherwise only score the draft.
     """
 
     scorer: Scorer = field(default_factory=ReflScorer)

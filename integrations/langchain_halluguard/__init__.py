@@ -1,14 +1,31 @@
-"""Guard LangChain: a chat model, the two ends of a chain, or an agent."""
+"""Guard LangChain: a chat model, a chain or an agent. The verification methods are Runnables here."""
 
 from typing import TYPE_CHECKING
 
+from langchain_halluguard.chains import (
+    ClarifyRunnable,
+    CoVeRunnable,
+    CritiqueRunnable,
+    GuardedChain,
+    SelfCheckRunnable,
+)
 from langchain_halluguard.chat_model import GuardedChatModel
 from langchain_halluguard.runnables import DetectorRunnable, RefinerRunnable
 
 if TYPE_CHECKING:
     from langchain_halluguard.middleware import HalluGuardMiddleware
 
-__all__ = ["DetectorRunnable", "GuardedChatModel", "HalluGuardMiddleware", "RefinerRunnable"]
+__all__ = [
+    "ClarifyRunnable",
+    "CoVeRunnable",
+    "CritiqueRunnable",
+    "DetectorRunnable",
+    "GuardedChain",
+    "GuardedChatModel",
+    "HalluGuardMiddleware",
+    "RefinerRunnable",
+    "SelfCheckRunnable",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -46,7 +46,7 @@ class GuardedChatModel(BaseChatModel):
     """What was bound to the model before it was wrapped, such as tools."""
 
     def __init__(self, chat_model: Runnable[Any, Any], guard: Guard | None = None, **options: Any) -> None:
-        model, bound, config = _unbind(chat_model)
+        model, bound, config = unbind(chat_model)
         own = {name: options.pop(name) for name in list(options) if name in BaseChatModel.model_fields}
         fields = {name: getattr(model, name) for name in _TAKEN_OVER if hasattr(model, name)} | config | own
         if fields["cache"] is not False:
@@ -217,10 +217,10 @@ class GuardedChatModel(BaseChatModel):
         return self.chat_model.get_num_tokens_from_messages(messages, tools)
 
 
-def _unbind(model: Runnable[Any, Any]) -> tuple[BaseChatModel, dict[str, Any], dict[str, Any]]:
+def unbind(model: Runnable[Any, Any]) -> tuple[BaseChatModel, dict[str, Any], dict[str, Any]]:
     """Return the chat model, the call options bound to it, and the parts of its config that are fields."""
     if isinstance(model, RunnableBinding) and not model.config_factories:
-        inner, options, fields = _unbind(model.bound)
+        inner, options, fields = unbind(model.bound)
         config: dict[str, Any] = dict(model.config)
         return (
             inner,

@@ -15,6 +15,7 @@ from langchain_core.messages import (
     HumanMessage,
     SystemMessage,
     ToolMessage,
+    convert_to_messages,
 )
 from langchain_core.messages.ai import UsageMetadata, add_usage
 from langchain_core.messages.tool import tool_call_chunk
@@ -24,13 +25,20 @@ from halluguard.chat import Message
 from halluguard.chat.draws import SAMPLING_OPTIONS, resampled
 from halluguard.guard import Report
 from halluguard.guard.dialects import Dialect, Json
-from halluguard.guard.dialects.dialect import has_side_effects, total_usage
+from halluguard.guard.dialects.dialect import (
+    ABOUT_THE_CONVERSATION,
+    for_side_question,
+    has_side_effects,
+    total_usage,
+)
 from halluguard.guard.report import REPORT_KEY
+from halluguard.verify.sampling import UNSAMPLED
 from langchain_halluguard.request import ChatRequest
 
 _ROLES = {HumanMessage: "user", SystemMessage: "system", ToolMessage: "tool", FunctionMessage: "tool"}
 _ASKS_FOR_JSON = ("response_format", "format", "output_format", "response_schema", "response_json_schema")
 _FINISH_KEYS = ("finish_reason", "stop_reason", "done_reason", "status")
+_CUT_OFF = ("length", "max_tokens", "incomplete")
 # Providers repeat text in many places, such as logprobs and citations, so only these survive a block.
 _HOLDS_NO_TEXT = (
     "id",
@@ -70,6 +78,34 @@ class LangChainDialect(Dialect[ChatRequest, ChatResult, ChatGenerationChunk]):
         model = request.model.model_copy(update=changes) if changes else request.model
         options = resampled(request.options, temperature if "temperature" in request.options else None)
         return replace(request, model=model, options=options)
+
+    def followed_by(self, request: ChatRequest, messages: Sequence[Message]) -> ChatRequest:
+        return replace(request, messages=[*request.messages, *convert_to_messages(map(dict, messages))])
+
+    def alone(self, request: ChatRequest, messages: Sequence[Message]) -> ChatRequest:
+        fields, values = type(request.model).model_fields, vars(request.model)
+        changes = for_side_question(
+            {name: values[name] for name in ("model_kwargs", "extra_body") if name in fields}
+        )
+        for name in fields.keys() & ABOUT_THE_CONVERSATION:
+            if not fields[name].is_required():
+                changes[name] = fields[name].get_default(call_default_factory=True)
+        model = request.model.model_copy(update=changes)
+        return ChatRequest(
+            model, convert_to_messages(map(dict, messages)), None, for_side_question(request.options)
+        )
+
+    def identity(self, request: ChatRequest, response: ChatResult) -> str | None:
+        if "temperature" not in type(request.model).model_fields and "temperature" not in request.options:
+            return UNSAMPLED
+        return _details(response).get("id")
+
+    def is_cut_off(self, response: ChatResult) -> bool:
+        return any(str(_details(response).get(name)).lower() in _CUT_OFF for name in _FINISH_KEYS)
+
+    def calls_tools(self, response: ChatResult, index: int) -> bool:
+        message = response.generations[index].message
+        return any(getattr(message, name, None) for name in ("tool_calls", "invalid_tool_calls"))
 
     def texts(self, response: ChatResult) -> list[str]:
         return [str(generation.message.text) for generation in response.generations]
@@ -183,6 +219,13 @@ def _role(message: BaseMessage) -> str:
         return "failed tool"  # Its error message is no evidence.
     known = (role for kind, role in _ROLES.items() if isinstance(message, kind))
     return next(known, getattr(message, "role", "assistant"))
+
+
+def _details(result: ChatResult) -> Json:
+    details = dict(result.llm_output or {})
+    for generation in result.generations[:1]:
+        details |= (generation.generation_info or {}) | generation.message.response_metadata
+    return details
 
 
 def _usage(results: Sequence[ChatResult]) -> UsageMetadata | None:

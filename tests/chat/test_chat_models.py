@@ -2,6 +2,7 @@ import os
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -36,8 +37,21 @@ def test_a_name_is_hosted_and_no_name_is_local():
 
 def test_a_passing_failure_is_retried(server, model):
     server.script(failure(429), "Hi.")
-    assert model.complete(HELLO, temperature=0.5) == Reply("Hi.", 10, 5)
+    assert replace(model.complete(HELLO, temperature=0.5), id=None) == Reply("Hi.", 10, 5)
     assert [request["temperature"] for request in server.requests] == [0.5, 0.5]
+
+
+def test_a_draw_drops_the_models_seed_and_leaves_its_own_settings_alone(server):
+    server.script("Hi.", Say("Hi", finish="length"))
+    model = HostedChatModel(
+        "openai/mock", api_base=server.url, api_key="none", seed=7, temperature=0, top_p=0.1
+    )
+    drawn, plain = model.complete(HELLO, temperature=1.0), model.complete(HELLO)
+    assert [[body.get(key) for key in ("temperature", "seed", "top_p")] for body in server.requests] == [
+        [1, None, None],
+        [0, 7, 0.1],
+    ]
+    assert (drawn.truncated, plain.truncated) == (False, True) and drawn.id != plain.id
 
 
 @pytest.mark.parametrize(
@@ -107,3 +121,5 @@ def test_the_local_model_answers_a_message_in_parts():
         [{"role": "user", "content": [{"type": "text", "text": "What is the capital of France?"}]}]
     )
     assert "Paris" in reply.text and reply.input_tokens > 0 and 0 < reply.output_tokens <= 10
+    assert not reply.truncated
+    assert replace(model, max_tokens=2).complete(HELLO).truncated

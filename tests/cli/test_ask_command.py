@@ -9,7 +9,7 @@ from halluguard.chat import Reply
 @pytest.fixture
 def chat(monkeypatch):
     class FakeChat:
-        failure = None
+        failure, truncated = None, False
 
         def __init__(self):
             self.names, self.prompts, self.conversations = [], [], []
@@ -25,7 +25,7 @@ def chat(monkeypatch):
                 raise InputError("Shorten the input.")
             self.conversations.append(messages)
             self.prompts.append(messages[-1]["content"])
-            return Reply("It is Madrid.", 1, 1)
+            return Reply("It is Madrid.", 1, 1, self.truncated)
 
     fake = FakeChat()
     monkeypatch.setattr("halluguard.chat.chat_model", fake.named)
@@ -89,3 +89,14 @@ def test_a_row_that_is_too_long_for_the_model_costs_no_other_row(halluguard, det
 
 def test_the_device_reaches_the_local_chat_model(halluguard, detector):
     assert "abacus" in halluguard("ask", "Where?", "--device", "abacus").complaint
+
+
+def test_an_answer_that_was_cut_off_says_so(halluguard, detector, chat):
+    chat.truncated = True
+    outcome = halluguard("ask", "Where?", "--json")
+    assert outcome.objects[0]["truncated"] and "cut off" in outcome.err
+
+
+def test_revise_reports_a_step_that_was_lost(halluguard, detector, chat):
+    (result,) = halluguard("ask", "Where?", "--revise", "--json").objects
+    assert (result["action"], result["calls"], result["problems"]) == ("revise", 2, ["plan: InputError."])

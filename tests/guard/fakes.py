@@ -71,7 +71,7 @@ def fake_guard(on_flag="annotate", **options):
 
 
 class ScriptedModel:
-    """Gives its replies in order, and raises those that are exceptions."""
+    """Gives its replies in order, and raises those that are exceptions. A function gets the messages."""
 
     def __init__(self, *replies):
         self.requests = []
@@ -81,6 +81,12 @@ class ScriptedModel:
         with self._lock:
             self.requests.append((messages, temperature))
             reply = self._replies.pop(0)
+        reply = reply(messages) if callable(reply) else reply
         if isinstance(reply, Exception):
             raise reply
-        return Reply(reply, 10, 5)
+        return reply if isinstance(reply, Reply) else Reply(reply, 10, 5)
+
+    @property
+    def prompts(self):
+        """All the text of each request."""
+        return ["\n".join(message["content"] for message in messages) for messages, _ in self.requests]

@@ -8,6 +8,7 @@ import pytest
 from halluguard import FlaggedError, Guard, InputError, ModelError
 from halluguard.chat import Reply
 from halluguard.guard.policy import BLOCK_MESSAGE
+from halluguard.verify import CoVe, NgramScorer
 from tests.guard.fakes import (
     BREAKS_DETECTOR,
     CONTEXT,
@@ -41,7 +42,14 @@ def test_a_part_that_is_none_is_off():
 @pytest.mark.parametrize(
     ("options", "advice"),
     [
-        ({"on_flag": "revise"}, "annotate, retry, block, raise"),
+        ({"on_flag": "rewrite"}, "annotate, retry, revise, block, raise"),
+        ({"max_calls": 0}, "max_calls"),
+        ({"max_seconds": float("nan")}, "max_seconds"),
+        ({"reviser": CoVe()}, "on_flag='revise'"),
+        ({"on_flag": "revise", "reviser": print}, "ask_chain"),
+        ({"samples": 1, "scorer": NgramScorer()}, "thresholds"),
+        ({"samples": 1, "scorer": NgramScorer(), "thresholds": (2, 1)}, "thresholds"),
+        ({"scorer": NgramScorer(), "thresholds": (1, 2)}, "samples"),
         ({"samples": -1}, "samples"),
         ({"retries": 1.5}, "retries"),
         ({"timeout": "5"}, "seconds"),
@@ -184,6 +192,10 @@ def test_settings_differ_wherever_results_can():
         fake_guard(strict=True),
         fake_guard(samples=1),
         fake_guard(timeout=1),
+        fake_guard(max_calls=2),
+        fake_guard("revise"),
+        fake_guard("revise", reviser=CoVe("joint")),
+        fake_guard(samples=1, scorer=NgramScorer(), thresholds=(1, 2)),
     ]
     guards += [Guard(None, FakeDetector()), Guard(FakeRefiner(), None)]
     assert len({json.dumps(guard.settings) for guard in guards}) == len(guards)

@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import itertools
 import json
 import threading
 from functools import partial
@@ -197,9 +198,60 @@ def test_the_least_risky_answer_wins(route, server):
 
 
 @every_route
-def test_a_request_with_a_hosted_tool_is_never_repeated(route, server):
+@pytest.mark.parametrize("revision", [RIGHT, f"Sure! Here is the revised answer:\n\n{RIGHT}"])
+def test_a_revision_is_verified_apart_from_the_draft_and_checked_again(route, server, revision):
+    server.script(WRONG, "1. What is the length of the Orla?", "410 m.", revision)
+    messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": QUESTION}]
+    tools = [{"type": "function", "name": "measure", "function": {"name": "measure", "parameters": {}}}]
+    delivered = route.ask("revise", messages, tools=tools, seed=7)
+    assert (delivered.text, delivered.tokens) == (RIGHT, 60)
+    assert [delivered.report[key] for key in ("verdict", "action", "calls")] == ["passed", "revise", 4]
+    assert "940 m" not in route.everything() and "Sure" not in route.everything()
+    first, plan, verification, rewrite = server.requests
+    assert "940" in sent(plan) and "940" not in sent(verification) and "brief" not in sent(verification)
+    assert "tools" not in plan | verification and rewrite["tools"] == first["tools"]
+    assert all(words in sent(rewrite) for words in ("Be brief.", WRONG, "410 m."))
+    assert not any(request.get("stream") for request in server.requests[1:])
+
+
+@only("sync", "plain")
+@pytest.mark.parametrize(
+    ("revision", "problem"),
+    [(Say(RIGHT, tool=CALL), "called a tool"), (Say(status=500), "Error"), (Say(), "no text")],
+)
+def test_a_revision_that_is_no_answer_leaves_the_draft_and_says_so(route, server, revision, problem):
+    server.script(WRONG, "How long is the Orla?", "410 m.", revision)
+    delivered = route.ask("revise", QUESTION)
+    assert (delivered.text, delivered.tool_calls, delivered.report["verdict"]) == (WRONG, [], "flagged")
+    assert problem in delivered.report["problems"][0]
+
+
+@only("sync", "plain", but="responses")
+def test_a_revision_that_is_cut_off_leaves_the_draft(route, server):
+    server.script(WRONG, "How long is the Orla?", "410 m.", Say("It is", finish="length"))
+    assert route.ask("revise", QUESTION).text == WRONG
+
+
+@every_route
+def test_text_beside_a_tool_call_is_not_revised(route, server):
+    server.script(Say(WRONG, tool=CALL))
+    delivered = route.ask("revise", QUESTION)
+    assert (delivered.text, delivered.tool_calls, len(server.requests)) == (WRONG, [CALL], 1)
+
+
+@only("sync", but="proxy")
+def test_a_gateways_cached_replies_are_no_samples(route, server, monkeypatch):
+    server.script(UNSURE)
+    monkeypatch.setattr(server, "numbers", itertools.repeat(1))
+    report = route.ask("sampling", QUESTION).report
+    assert report["verdict"] == "unsure" and "replay" in report["problems"][0]
+
+
+@every_route
+@pytest.mark.parametrize("guard", ["retry", "revise"])
+def test_a_request_with_a_hosted_tool_is_never_repeated(route, server, guard):
     server.script(WRONG, RIGHT)
-    delivered = route.ask("retry", QUESTION, tools=[{"type": "web_search"}])
+    delivered = route.ask(guard, QUESTION, tools=[{"type": "web_search"}])
     assert (delivered.text, delivered.report["action"], len(server.requests)) == (WRONG, "annotate", 1)
 
 

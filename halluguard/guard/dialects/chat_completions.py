@@ -5,7 +5,7 @@ from typing import Any
 
 from halluguard.chat.draws import without
 from halluguard.chat.protocol import Message, text_of
-from halluguard.guard.dialects.dialect import Json, JsonDialect, total_usage
+from halluguard.guard.dialects.dialect import Json, JsonDialect, for_side_question, total_usage
 from halluguard.guard.policy import riskiness
 from halluguard.guard.report import REPORT_KEY, Report
 
@@ -25,6 +25,18 @@ class ChatCompletions(JsonDialect):
         messages = list(request["messages"])
         messages[index] = {**messages[index], "content": content}
         return request | {"messages": messages}
+
+    def followed_by(self, request: Json, messages: Sequence[Message]) -> Json:
+        return request | {"messages": [*request["messages"], *messages]}
+
+    def alone(self, request: Json, messages: Sequence[Message]) -> Json:
+        return for_side_question(request) | {"messages": list(messages)}
+
+    def is_cut_off(self, response: Json) -> bool:
+        return any(choice.get("finish_reason") == "length" for choice in (response.get("choices") or ())[:1])
+
+    def calls_tools(self, response: Json, index: int) -> bool:
+        return any(map(response["choices"][index]["message"].get, _CALLS))
 
     def texts(self, response: Json) -> list[str]:
         messages = [choice.get("message") or {} for choice in response.get("choices") or ()]

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
 from halluguard.chat import Message
-from halluguard.chat.draws import resampled
+from halluguard.chat.draws import resampled, without
 from halluguard.guard.report import Report
+from halluguard.verify.ledger import Ask
 
 Json = dict[str, Any]
 Request = TypeVar("Request")
@@ -14,6 +15,15 @@ Chunk = TypeVar("Chunk")
 
 # A stored `prompt` can bring hosted tools that the request does not show.
 _STATEFUL_OPTIONS = ("conversation", "background", "prompt", "web_search_options", "mcp_servers", "container")
+_NESTED_OPTIONS = ("extra_body", "model_kwargs")
+ABOUT_THE_CONVERSATION = (
+    *("instructions", "system", "previous_response_id", "prediction", "stop", "stop_sequences", "logit_bias"),
+    *("tools", "tool_choice", "tool_config", "parallel_tool_calls", "functions", "function_call"),
+    *("response_format", "text", "text_format", "format", "output_format", "response_mime_type"),
+    *("response_schema", "response_json_schema", "json_schema", "structured_outputs", "grammar"),
+    *("guided_json", "guided_regex", "guided_choice", "audio", "modalities"),
+)
+"""Options that would show a side question the conversation, or force the answer's form on its reply."""
 
 
 class Dialect(Protocol[Request, Response, Chunk]):
@@ -34,6 +44,29 @@ class Dialect(Protocol[Request, Response, Chunk]):
 
     def redraw(self, request: Request, temperature: float | None) -> Request:
         """Ask for one new answer: unstreamed, uncached, unseeded. None leaves temperature to the server."""
+
+    def followed_by(self, request: Request, messages: Sequence[Message]) -> Request:
+        """Add messages to the end of the conversation."""
+
+    def alone(self, request: Request, messages: Sequence[Message]) -> Request:
+        """Ask the same model for plain text, with these messages and nothing of the conversation."""
+
+    def request_for(self, request: Request, ask: Ask) -> Request:
+        if ask.is_the_callers:
+            return request
+        request = self.redraw(request, ask.temperature)
+        if not ask.continues:
+            return self.alone(request, ask.messages)
+        return self.followed_by(request, ask.messages) if ask.messages else request
+
+    def identity(self, request: Request, response: Response) -> str | None:
+        """Return what a replay of this response would share with it, and a fresh draw would not."""
+
+    def is_cut_off(self, response: Response) -> bool:
+        """Say whether the first choice stops at a token limit."""
+
+    def calls_tools(self, response: Response, index: int) -> bool:
+        """Say whether one choice asks the caller to run a tool."""
 
     def texts(self, response: Response) -> list[str]:
         """Return the text of each choice."""
@@ -73,6 +106,16 @@ class JsonDialect(Dialect[Json, Json, Json], Protocol):
     def redraw(self, request: Json, temperature: float | None) -> Json:
         return resampled(request, temperature)
 
+    def identity(self, request: Json, response: Json) -> str | None:
+        return response.get("id")
+
+
+def for_side_question(options: Mapping[str, Any]) -> Json:
+    return {
+        name: for_side_question(value) if name in _NESTED_OPTIONS and isinstance(value, Mapping) else value
+        for name, value in without(options, *ABOUT_THE_CONVERSATION).items()
+    }
+
 
 def total_usage(usages: Iterable[Mapping[str, Any] | None]) -> Json | None:
     """Add up token counts, nested ones too."""
@@ -91,7 +134,7 @@ def total_usage(usages: Iterable[Mapping[str, Any] | None]) -> Json | None:
 
 def has_side_effects(options: Mapping[str, Any]) -> bool:
     """Say whether the provider would do more for a request than write an answer."""
-    nested = (options.get(name) for name in ("extra_body", "model_kwargs"))
+    nested = (options.get(name) for name in _NESTED_OPTIONS)
     return (
         any(options.get(name) not in (None, False) for name in _STATEFUL_OPTIONS)
         or any(map(_is_hosted, options.get("tools") or ()))

@@ -5,7 +5,7 @@ from typing import Any
 
 from halluguard.chat.draws import without
 from halluguard.chat.protocol import Message, text_of
-from halluguard.guard.dialects.dialect import Json, JsonDialect, total_usage
+from halluguard.guard.dialects.dialect import Json, JsonDialect, for_side_question, total_usage
 from halluguard.guard.report import REPORT_KEY, Report
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
@@ -25,6 +25,18 @@ class Responses(JsonDialect):
 
     def is_deferred(self, request: Json) -> bool:
         return bool(request.get("background"))
+
+    def followed_by(self, request: Json, messages: Sequence[Message]) -> Json:
+        return request | {"input": [*_input_items(request), *messages]}
+
+    def alone(self, request: Json, messages: Sequence[Message]) -> Json:
+        return for_side_question(request) | {"input": list(messages)}
+
+    def is_cut_off(self, response: Json) -> bool:
+        return response.get("status") == "incomplete"
+
+    def calls_tools(self, response: Json, index: int) -> bool:
+        return any(str(item.get("type")).endswith("_call") for item in response["output"])
 
     def texts(self, response: Json) -> list[str]:
         messages = [item for item in response.get("output") or () if item.get("type") == "message"]
