@@ -1,4 +1,4 @@
-"""Choose the device, and the precision that is fast on it."""
+"""Choose the device, and the precision and size of pass that are fast on it."""
 
 from typing import get_args
 
@@ -6,6 +6,9 @@ import torch
 
 from halluguard.errors import InputError
 from halluguard.lm.names import Precision
+
+DENSE_TOKENS = 4096
+"""The largest pass on an accelerator whose attention works through the whole mask."""
 
 
 def choose_device(requested: str | None = None) -> torch.device:
@@ -35,6 +38,13 @@ def compute_dtype(device: torch.device, precision: Precision) -> torch.dtype:
     if precision == "4bit":
         precision = _fastest_float(device)
     return {"bf16": torch.bfloat16, "fp16": torch.float16}.get(precision, torch.float32)
+
+
+def pass_tokens(device: torch.device, skips_blocks: bool) -> int:
+    """Attention over a pass is quadratic unless masked blocks are skipped, so a CPU does best with few."""
+    if device.type == "cpu":
+        return 384
+    return 2 * DENSE_TOKENS if skips_blocks else DENSE_TOKENS
 
 
 def _fastest_float(device: torch.device) -> Precision:

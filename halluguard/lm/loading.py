@@ -3,23 +3,22 @@
 import logging
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import huggingface_hub
 import torch
 import transformers
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
 from safetensors import SafetensorError, safe_open
 
 from halluguard.errors import ModelError
 from halluguard.lm.hardware import compute_dtype
+from halluguard.lm.hub import download
 from halluguard.lm.int8 import convert_to_int8
 from halluguard.lm.names import Precision
 
 _FILES = ["*config.json", "model*.safetensors*", "tokenizer*", "special_tokens_map.json", "*.jinja"]
+_OLDER_TOKENIZER = ["vocab.json", "merges.txt"]
 _LAYER_NUMBER = re.compile(r"\.(\d+)\.")
 
 
@@ -27,32 +26,10 @@ def fetch(name: str, revision: str | None) -> Path:
     """Return the folder that holds the model, downloading it on first use."""
     if Path(name).is_dir():
         return Path(name)
-    download = partial(
-        huggingface_hub.snapshot_download,
-        name,
-        revision=revision,
-        allow_patterns=_FILES,
-        ignore_patterns=["*/*"],
-    )
-    try:
-        # A model that is here already needs neither the network nor a progress bar.
-        with suppress(LocalEntryNotFoundError):
-            folder = Path(download(local_files_only=True))
-            if any(folder.glob("model*.safetensors")) and any(folder.glob("tokenizer*")):
-                return folder
-        return Path(download())
-    except LocalEntryNotFoundError as error:
-        raise ModelError(
-            f"{name} is not on this machine and huggingface.co cannot be reached: "
-            "connect once to download it, or point HF_HOME at a cache that holds it."
-        ) from error
-    except (HfHubHTTPError, HFValidationError) as error:
-        raise ModelError(
-            f"Cannot get the model {name!r} from huggingface.co: "
-            "check its name, or set HF_TOKEN if it is gated."
-        ) from error
-    except OSError as error:
-        raise ModelError(f"Cannot download {name} ({error}): free some space, or set HF_HOME.") from error
+    folder = download(name, revision, _FILES, needed=["model*.safetensors", "tokenizer*"], what="model")
+    if not any(folder.glob("tokenizer.*")):
+        download(name, folder.name, _FILES + _OLDER_TOKENIZER, needed=_OLDER_TOKENIZER, what="model")
+    return folder
 
 
 @contextmanager
@@ -65,6 +42,10 @@ def loading_from(folder: Path) -> Iterator[None]:
     )
     try:
         yield
+    except torch.OutOfMemoryError as error:
+        raise ModelError(
+            f"The model in {folder} does not fit on the device: use precision 4bit, or a smaller model."
+        ) from error
     except (OSError, ValueError, SafetensorError) as error:
         cause = str(error).partition("\n")[0]
         raise ModelError(f"Cannot load the model in {folder}: {cause} Download it again.") from error
@@ -95,7 +76,10 @@ def load_network(folder: Path, depth: int, device: torch.device, precision: Prec
             None, state_dict=weights, output_loading_info=True, **options
         )
     if report["missing_keys"]:
-        raise ModelError(f"The safetensors weights in {folder} are incomplete: download the model again.")
+        raise ModelError(
+            f"The safetensors weights in {folder} are incomplete: download the model again, "
+            "or convert it if it has only .bin files."
+        )
     weights.clear()
     if precision == "int8":
         convert_to_int8(decoder_layers(network))

@@ -1,23 +1,30 @@
 """Forward passes that collect hidden states and stop at the deepest layer asked for."""
 
+import logging
 from collections import OrderedDict
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from itertools import islice
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch._dynamo.exc import TorchDynamoException
+from torch.nn.attention.flex_attention import BlockMask
 from transformers import DynamicCache
 
+from halluguard.errors import ModelError
+from halluguard.lm.hardware import DENSE_TOKENS, pass_tokens
 from halluguard.lm.loading import decoder_layers
-from halluguard.lm.packing import Tokens, Tree, TreeStates, can_pack, in_passes, pack, unpack
+from halluguard.lm.packing import Tokens, Tree, TreeStates, can_pack, in_passes, lay_out, unpack
 
 OUTPUT = -1
 """Stands for the normalised state that the model predicts from. Other layers count from 1."""
 
 _KEPT_PREFIXES = 8
+_FEWEST_TOKENS = 64
+_log = logging.getLogger(__name__)
 KeysAndValues = list[tuple[Tensor, Tensor]]
 
 
@@ -25,21 +32,50 @@ class _DeepEnough(Exception):
     pass
 
 
+@contextmanager
+def _flex_attention(network: Any) -> Iterator[None]:
+    """For one pass only: generation and short passes would spend longer compiling it than it saves."""
+    usual = network.config._attn_implementation
+    network.set_attn_implementation("flex_attention")
+    try:
+        yield
+    finally:
+        network.set_attn_implementation(usual)
+
+
 class Passes:
-    """Not safe under threads: `LocalModel` holds the lock."""
+    """Not safe under threads: `LocalModel` keeps it to one."""
 
     def __init__(self, network: Any) -> None:
         self._network = network
         self._layers = decoder_layers(network)
         self._prefixes: OrderedDict[tuple[tuple[int, ...], int], KeysAndValues] = OrderedDict()
         self.packs = can_pack(network.config)
-        # Attention over a pack is quadratic, so a CPU does best with small ones.
-        self.budget = 384 if network.device.type == "cpu" else 4096
+        self._skips_blocks = self.packs and network.device.type == "cuda" and network._supports_flex_attn
+        self.budget = pass_tokens(network.device, self._skips_blocks)
 
     def read(self, prefix: Tokens, trees: Sequence[Tree], layers: Sequence[int]) -> list[TreeStates]:
-        if not self.packs:
-            return [self._read_padded(prefix, tree, layers) for tree in trees]
-        return self._read_packed(self.cached(prefix, layers), trees, layers)
+        """A pass that the device cannot run is tried again smaller, and later passes stay that small."""
+        first_budget = self.budget
+        while True:
+            try:
+                if not self.packs:
+                    return [self._read_padded(prefix, tree, layers) for tree in trees]
+                return self._read_packed(self.cached(prefix, layers), trees, layers)
+            except torch.OutOfMemoryError:
+                self.budget //= 2
+            except TorchDynamoException as error:
+                if not self._skips_blocks:
+                    raise
+                _log.warning("Flex attention cannot be compiled here, so passes are smaller: %s", error)
+                self._skips_blocks, self.budget = False, min(self.budget, DENSE_TOKENS)
+            # Only out here are the failed pass's tensors released.
+            if self.budget < _FEWEST_TOKENS:
+                self.budget = first_budget
+                raise ModelError(
+                    f"{self._network.device} ran out of memory on the smallest pass: "
+                    "free some, shorten the input, or use precision 4bit."
+                )
 
     def cached(self, prefix: Tokens, layers: Sequence[int]) -> KeysAndValues:
         if not prefix:
@@ -65,9 +101,9 @@ class Passes:
 
     def _read_large(self, past: KeysAndValues, tree: Tree, layers: Sequence[int]) -> TreeStates:
         """Read the trunk once, then the branches behind its cache."""
-        trunk = []
-        for start in range(0, len(tree.trunk), self.budget):
-            states, past = self._one_pass(past, [Tree(tree.trunk[start : start + self.budget], [])], layers)
+        trunk, unread = [], iter(tree.trunk)
+        while piece := list(islice(unread, self.budget)):
+            states, past = self._one_pass(past, [Tree(piece, [])], layers)
             trunk.append(states)
         read = self._read_packed(past, [Tree([], [branch]) for branch in tree.branches], layers)
         return TreeStates(torch.cat(trunk or [read[0].trunk]), [states.branches[0] for states in read])
@@ -75,10 +111,12 @@ class Passes:
     def _one_pass(
         self, past: KeysAndValues, trees: Sequence[Tree], layers: Sequence[int]
     ) -> tuple[Tensor, KeysAndValues]:
-        packed = pack(trees, cached=past[0][0].shape[-2] if past else 0)
+        layout = lay_out(trees, cached=past[0][0].shape[-2] if past else 0)
+        inputs = layout.inputs(self._network, by_blocks=self._skips_blocks and len(layout.ids) > DENSE_TOKENS)
         cache: Any = DynamicCache(past or None)
-        states = self._forward(layers, **packed.inputs(self._network), cache=cache, use_cache=True)
-        return states[0], [(layer.keys, layer.values) for layer in cache.layers]
+        states = self._forward(layers, **inputs, cache=cache, use_cache=True)
+        rows = layout.rows.to(states.device, non_blocking=True)
+        return states[0, rows], [(layer.keys, layer.values) for layer in cache.layers]
 
     def _read_padded(self, prefix: Tokens, tree: Tree, layers: Sequence[int]) -> TreeStates:
         shared = [*prefix, *tree.trunk]
@@ -87,7 +125,8 @@ class Passes:
         states: list[Tensor] = []
         while batch := list(islice(rows, max(1, 4 * self.budget // longest))):
             # Padding sits on the right, where a causal model never looks back at it.
-            ids = torch.nn.utils.rnn.pad_sequence(batch, batch_first=True).to(self._network.device)
+            ids = torch.nn.utils.rnn.pad_sequence(batch, batch_first=True)
+            ids = ids.to(self._network.device, non_blocking=True)
             states += self._forward(layers, input_ids=ids, use_cache=False)
         branches = [
             row[len(shared) : len(shared) + len(branch)].clone()
@@ -105,6 +144,8 @@ class Passes:
                 raise _DeepEnough
 
         with ExitStack() as hooks, suppress(_DeepEnough), torch.no_grad():
+            if isinstance(inputs.get("attention_mask"), BlockMask):
+                hooks.enter_context(_flex_attention(self._network))
             for layer in set(layers) - {OUTPUT}:
                 hooks.enter_context(self._layers[layer - 1].register_forward_hook(partial(keep, layer)))
             states[OUTPUT] = self._network.base_model(**inputs).last_hidden_state
