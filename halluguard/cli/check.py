@@ -1,5 +1,6 @@
 """`halluguard check`"""
 
+from collections.abc import Callable
 from typing import Annotated
 
 from typer import Argument, Option
@@ -7,6 +8,11 @@ from typer import Argument, Option
 from halluguard.cli import options
 
 _ROWS_AT_ONCE = 32
+
+Workers = Annotated[
+    int | None,
+    Option(metavar="N", min=1, help="Spread the rows over N Ray workers, each with its own models."),
+]
 
 
 def check(
@@ -24,6 +30,7 @@ def check(
     ] = None,
     probe: options.Probe = None,
     device: options.Device = None,
+    workers: Workers = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Check an answer, claim by claim.
@@ -36,14 +43,20 @@ def check(
 
     passages = inputs.read_passages(context)
     rows = inputs.gather("answer", text, file, question=question, context=passages, samples=samples)
-    detector = Detector(probe=probe, device=device)
-    batches.run_rows(
+
+    def start() -> Callable[[list[batches.Values]], list[batches.Values]]:
+        detector = Detector(probe=probe, device=device)
+        return lambda batch: [result.to_dict() for result in detector.check_many(batch)]
+
+    batches.run_rows_on_workers(
         "Checking",
         rows,
-        lambda batch: [result.to_dict() for result in detector.check_many(batch)],
+        start,
         lambda row, result: render.checked_answer(
             "" if row["answer"] is None else str(row["answer"]), result
         ),
         at_once=_ROWS_AT_ONCE,
         as_json=as_json,
+        workers=workers,
+        device=device,
     )

@@ -1,0 +1,84 @@
+"""What a service is started with, and the little that its clients must know too."""
+
+import ipaddress
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from halluguard.errors import InputError
+from halluguard.lm.batching import MAX_WAITING_CALLS
+from halluguard.lm.names import Precision
+
+HOST = "127.0.0.1"
+PORT = 8000
+KEY_VARIABLE = "HALLUGUARD_API_KEY"
+QUEUE = 64
+MAX_BODY = 1_000_000
+RETRY_AFTER_SECONDS = 1
+GRACE_SECONDS = 60
+
+Preload = Literal["all", "small", "none"]
+
+# Checks and refinements each have a queue, and both can wait for the same model.
+_LONGEST_QUEUE = MAX_WAITING_CALLS // 2
+
+
+@dataclass(frozen=True)
+class Settings:
+    api_key: str | None = field(default=None, repr=False)
+    queue: int = QUEUE
+    """How many checks, and how many refinements, may be under way."""
+    max_body: int = MAX_BODY
+    preload: Preload = "all"
+    probe: Path | str | None = None
+    glossary: Path | str | None = None
+    device: str | None = None
+    precision: Precision | None = None
+
+    def __post_init__(self) -> None:
+        require_key(self.api_key)
+        if not 1 <= self.queue <= _LONGEST_QUEUE:
+            raise InputError(f"The queue holds 1 to {_LONGEST_QUEUE} requests, not {self.queue}.")
+        if self.max_body < 1:
+            raise InputError(f"The body limit is a positive number of bytes, not {self.max_body}.")
+        if self.preload not in get_args(Preload):
+            raise InputError(f"Unknown preload {self.preload!r}: use {', '.join(get_args(Preload))}.")
+
+    def require_safe_on(self, host: str) -> None:
+        if self.api_key is None and not is_loopback(host):
+            raise InputError(
+                f"Other machines can reach {host!r}, so it needs an API key: set {KEY_VARIABLE}."
+            )
+
+
+def require_key(key: str | None) -> None:
+    if key is not None and not (key and all("!" <= character <= "~" for character in key)):
+        raise InputError("An API key is ASCII letters, digits and signs, without spaces: choose another.")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def base_url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def to_json(value: Any) -> bytes:
+    """UTF-8 cannot hold a lone surrogate, whose backslash escape is the one that JSON uses."""
+    return json.dumps(value, ensure_ascii=False, default=_plain).encode(errors="backslashreplace")
+
+
+def _plain(value: Any) -> Any:
+    """The detector also takes any mapping, and what prints as its value, such as dates and decimals."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    kind: Any = type(value)
+    if isinstance(value, bytes) or kind.__str__ is object.__str__:
+        raise TypeError(f"they hold a value of type {kind.__name__}")
+    return str(value)
