@@ -1,66 +1,18 @@
 """Buy evidence only while it can change a verdict: the detector first, then samples, a few at a time."""
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
 
 from halluguard.chat import Reply
-from halluguard.detect.calibration import Band
-from halluguard.detect.claims import without_markup
-from halluguard.errors import InputError
-from halluguard.guard.policy import Policy, is_open
-from halluguard.guard.stages import Finding
-from halluguard.results import Basis, Check, Claim, Verdict
+from halluguard.guard.policy import Policy
+from halluguard.guard.second_look import OwnScorer, with_margin
+from halluguard.guard.stages import DetectorLike, Finding
+from halluguard.results import Basis, Verdict
 from halluguard.verify.ledger import Ledger
 from halluguard.verify.sampling import draw, independent
-from halluguard.verify.scorers import Scorer
-from halluguard.verify.scoring import require_scorer, score
 from halluguard.verify.steps import Steps
 
 # As many as the thresholds of the samples probe were set on.
 FIRST_DRAW = 3
-
-
-@dataclass(frozen=True)
-class OwnScorer:
-    """A SelfCheckGPT scorer that settles unsure claims in the detector's place."""
-
-    scorer: Scorer
-    thresholds: Sequence[float] | None
-
-    def __post_init__(self) -> None:
-        require_scorer(self.scorer)
-        match self.thresholds:
-            case [int() | float() as low, int() | float() as high] if low <= high:
-                return
-        raise InputError("A scorer needs thresholds=(pass_below, flag_above), on its own scale.")
-
-    def settle(
-        self, ledger: Ledger, finding: Finding, samples: list[str], question: str | None
-    ) -> Steps[Finding]:
-        check = finding.check
-        unsure = [claim for claim in check.claims if is_open(claim)]
-        sentences = [without_markup(claim.text) for claim in unsure]
-        scores = yield from score(
-            ledger, self.scorer, sentences, samples, question=question, passage=finding.text
-        )
-        judged = {
-            c: self._judged(c, value) for c, value in zip(unsure, scores, strict=True) if value is not None
-        }
-        if not judged:
-            return finding
-        claims = tuple(judged.get(claim, claim) for claim in check.claims)
-        worst_first = (Verdict.FLAGGED, Verdict.UNCHECKED, Verdict.UNSURE, Verdict.PASSED)
-        verdict = min((claim.verdict for claim in claims), key=worst_first.index)
-        risk = None if verdict == Verdict.UNCHECKED else max(claim.risk or 0.0 for claim in claims)
-        return finding._replace(check=Check(verdict, risk, check.reason, claims))
-
-    def _judged(self, claim: Claim, value: float) -> Claim:
-        low, high = self.thresholds or ()
-        # Whatever the scale, the thresholds fall at risks of 0.2 and 0.8.
-        risk = 0.5 + 0.5 * math.tanh(math.log(2) * (2 * value - low - high) / ((high - low) or 1))
-        verdict = Band(1, low, high).verdict(value)
-        return replace(claim, risk=risk, verdict=verdict, basis=Basis.SAMPLES, evidence=None)
 
 
 class Cascade:
@@ -71,8 +23,10 @@ class Cascade:
         policy: Policy,
         ledger: Ledger,
         check: Callable[[str, list[str]], Steps[Finding]],
-        own_scorer: OwnScorer | None = None,
+        detector: DetectorLike | None,
+        own_scorer: OwnScorer | None,
     ) -> None:
+        self._detector = detector
         self._policy, self._ledger, self._check, self._own_scorer = policy, ledger, check, own_scorer
         self._asked = 0
         self._drawn: list[Reply] = []
@@ -98,5 +52,8 @@ class Cascade:
             if second.check.verdict == Verdict.UNCHECKED != first.check.verdict and not second.error:
                 self._ledger.note("sample", "the answer could not be read against the samples.")
                 break
+            # Only a detector with probes shows its thresholds.
+            if probe := getattr(self._detector, "probes", {}).get(Basis.SAMPLES):
+                second = second._replace(check=with_margin(first.check, second.check, probe.calibration))
             finding = second
         return finding

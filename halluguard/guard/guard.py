@@ -11,12 +11,12 @@ from halluguard.chat.protocol import as_messages
 from halluguard.errors import InputError
 from halluguard.guard import chains
 from halluguard.guard.call import Call
-from halluguard.guard.cascade import OwnScorer
 from halluguard.guard.dialects import ChatCompletions, Json
 from halluguard.guard.dialects.dialect import Chunk, Dialect, Request, Response
 from halluguard.guard.options import CallOptions
 from halluguard.guard.policy import BLOCK_MESSAGE, Action, Policy
 from halluguard.guard.report import Report
+from halluguard.guard.second_look import OwnScorer
 from halluguard.guard.stages import DetectorLike, RefinerLike, Stages
 from halluguard.guard.turn import Turn, Verifiers
 from halluguard.verify import CoVe, Scorer

@@ -6,7 +6,7 @@ from typing import Any, Generic, NamedTuple
 
 from halluguard.chat import Reply
 from halluguard.errors import FlaggedError, InputError
-from halluguard.guard.cascade import Cascade, OwnScorer
+from halluguard.guard.cascade import Cascade
 from halluguard.guard.channel import Channel
 from halluguard.guard.conversation import read_conversation
 from halluguard.guard.dialects.dialect import Chunk, Dialect, Request, Response
@@ -15,6 +15,7 @@ from halluguard.guard.policy import Action, Policy, riskiness
 from halluguard.guard.prompt import refine_newest
 from halluguard.guard.report import Report
 from halluguard.guard.revision import revise
+from halluguard.guard.second_look import OwnScorer
 from halluguard.guard.stages import Finding, Stages
 from halluguard.results import Refinement
 from halluguard.verify import CoVe
@@ -66,7 +67,9 @@ class Turn(Generic[Request, Response, Chunk]):
     def settle(self, response: Response, *, follows_text: bool = False) -> Steps[Response]:
         """Check each choice, act on its verdict, and return the response to deliver."""
         self._ledger = Ledger(self.policy.max_calls, self.policy.max_seconds, calls=1)
-        self._cascade = Cascade(self.policy, self._ledger, self._check, self._verifiers.own_scorer)
+        self._cascade = Cascade(
+            self.policy, self._ledger, self._check, self._stages.detector, self._verifiers.own_scorer
+        )
         self._channel = Channel(self.dialect, self.request, response)
         return self._channel.carry(self._settle(response, follows_text))
 

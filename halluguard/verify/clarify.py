@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from halluguard.chat.protocol import Message, text_of
 from halluguard.detect.evidence import meaningful_terms
 from halluguard.errors import InputError
 from halluguard.verify.ledger import Ask, Ledger
@@ -22,6 +23,7 @@ _EXTRACT = (
     "spelt as in the records where they mean the same. The fields are: {fields}. "
     f"End with `{_WANTED}: field` for the field that it asks about."
 )
+_CLARIFICATION = re.compile(r"Which .+ do you mean\?\n1\. ")
 _UNSET = {"", "none", "null", "n/a", "any", "unknown", "unspecified", "not specified", "?"}
 
 
@@ -50,6 +52,21 @@ class Clarify(Method[Clarified]):
     def __post_init__(self) -> None:
         as_callable(self.retriever, "retriever")
 
+    def steps(self, conversation: Sequence[Message], answer: str | None = None) -> Steps[Clarified]:
+        """A conversation that ends in a clarification and its reply goes on from there."""
+        texts = [text_of(message.get("content")) for message in conversation]
+        replied: dict[str, str] = {}
+        while len(texts) > 2 and _CLARIFICATION.match(texts[-2]):
+            reply = texts.pop()
+            replied.setdefault(texts.pop().strip(), reply)
+
+        def ask_user(clarification: str) -> str | None:
+            return replied.get(clarification.strip()) or (
+                self.ask_user(clarification) if self.ask_user else None
+            )
+
+        return Method.steps(replace(self, ask_user=ask_user), conversation[: len(texts)], answer)
+
     def _work(self, ledger: Ledger, question: str, answer: str | None) -> Steps[Clarified]:
         if answer is not None:
             raise InputError("Clarify comes before an answer: leave the answer out.")
@@ -69,7 +86,7 @@ class Clarify(Method[Clarified]):
             records = [record for record in records if _value(record, field) in chosen]
         if not records:
             return outcome(answer=NO_RECORD, records=())
-        grounded = Ask.alone(with_sources(records, f"They are the ones that the user means.\n\n{question}"))
+        grounded = Ask.after("Which records do you mean?", with_sources(records, "Now answer my question."))
         return outcome(answer=(yield from first_answer(ledger, None, grounded)).text, records=tuple(records))
 
 

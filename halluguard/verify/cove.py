@@ -130,6 +130,7 @@ class CoVe(Method[Verification]):
         if not questions:
             return {}
         sources = yield from retrieve(ledger, self._retriever(), questions)
+        texts: Sequence[str | None]
         if self.form == "two_step":
             listed = "\n".join(f"{number}. {asked}" for number, asked in enumerate(questions, 1))
             prompt = with_sources(chain(*sources), _ANSWER_ALL.format(questions=listed))

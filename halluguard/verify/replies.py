@@ -47,7 +47,7 @@ def questions_in(reply: str) -> list[str]:
     for line in without_reasoning(reply).splitlines():
         for piece in line.split("?")[:-1]:
             question = _MARKER.sub("", piece) + "?"
-            last_sentence = question[max(start for start, _ in sentences(question)) :]
+            last_sentence = question[max((start for start, _ in sentences(question)), default=0) :]
             if len(question.split()) > 1 and not _TO_THE_USER.match(last_sentence):
                 found.append(question)
     return list(dict.fromkeys(found))
@@ -82,6 +82,8 @@ def answer_in(reply: str) -> str:
         while paragraphs and _is_talk(paragraphs[end]):
             del paragraphs[end]
     text = "".join(paragraphs).strip()
+    # An apology for the draft, say, which the reader never saw.
+    text = text[next((start for start, end in sentences(text) if not _is_talk(text[start:end])), 0) :]
     return text[label.end() :] if (label := _LABEL.match(text)) else text
 
 
@@ -103,5 +105,5 @@ def first_of(reply: str, *words: str) -> str | None:
 
 def _is_talk(paragraph: str) -> bool:
     parts = [paragraph[start:end] for start, end in sentences(paragraph)]
-    is_markup = any(mark in paragraph for mark in "`{}[]")
+    is_markup = any(mark in paragraph for mark in "`{}[]#|")
     return not (is_markup or _ABSTAINS.search(paragraph)) and all(map(is_chatter, parts))

@@ -46,7 +46,7 @@ class MethodRunnable(Runnable[Any, Json]):
             )
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Json:
-        def work(value: Any, config: RunnableConfig) -> Json:
+        def work(value: Any, run_manager: Any, config: RunnableConfig) -> Json:
             first, steps = self._begin(value)
 
             def send(ask: Ask) -> Reply:
@@ -58,7 +58,7 @@ class MethodRunnable(Runnable[Any, Json]):
         return self._call_with_config(work, input, config)
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Json:
-        async def work(value: Any, config: RunnableConfig) -> Json:
+        async def work(value: Any, run_manager: Any, config: RunnableConfig) -> Json:
             first, steps = self._begin(value)
 
             async def send(ask: Ask) -> Reply:
@@ -71,7 +71,7 @@ class MethodRunnable(Runnable[Any, Json]):
 
     def _begin(self, value: Any) -> tuple[ChatRequest, Steps[Json]]:
         inputs = chains.as_inputs(value) if isinstance(value, str | Mapping) else {}
-        messages = [HumanMessage(inputs[QUESTION])] if inputs else _as_messages(value)
+        messages = _as_messages([HumanMessage(inputs[QUESTION])] if inputs else value)
 
         def steps() -> Steps[Json]:
             draft = inputs.get(_DRAFT)
@@ -130,7 +130,7 @@ class GuardedChain(Runnable[Any, Json]):
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Json:
         chosen = call_options(with_configured(kwargs, config).get(REPORT_KEY))
 
-        def work(value: Any, config: RunnableConfig) -> Any:
+        def work(value: Any, run_manager: Any, config: RunnableConfig) -> Any:
             chain = partial(self.chain.invoke, config=config)
             return (
                 chain(chains.as_inputs(value))
@@ -143,7 +143,7 @@ class GuardedChain(Runnable[Any, Json]):
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Json:
         chosen = call_options(with_configured(kwargs, config).get(REPORT_KEY))
 
-        async def work(value: Any, config: RunnableConfig) -> Any:
+        async def work(value: Any, run_manager: Any, config: RunnableConfig) -> Any:
             chain = partial(self.chain.ainvoke, config=config)
             return await (
                 chain(chains.as_inputs(value))

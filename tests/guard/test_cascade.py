@@ -1,10 +1,12 @@
 import asyncio
 import threading
+from types import SimpleNamespace
 
 import pytest
 
 from halluguard import Check, FlaggedError, Guard, InputError, Verdict
 from halluguard.chat import Reply
+from halluguard.detect.calibration import Band, Calibration
 from halluguard.guard.dialects import ChatCompletions
 from halluguard.guard.options import CallOptions
 from halluguard.guard.policy import BLOCK_MESSAGE
@@ -51,6 +53,17 @@ def test_an_own_scorer_reads_the_unsure_claims_and_more_samples_while_it_is_unsu
     assert (report.verdict, report.calls) == (verdict, 6)
     assert [claim.basis for claim in report.claims] == ["knowledge", "samples"]
     assert report.claims[1].risk == pytest.approx(risk, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("threshold", "verdicts"), [(1.0, ["passed", "flagged"]), (2.0, ["unsure", "unsure"])]
+)
+def test_a_verdict_from_samples_has_to_clear_its_threshold_by_a_margin(threshold, verdicts):
+    guard = fake_guard(samples=1)  # Its risks of 0.1 and 0.9 are log-odds of 2.2 either way.
+    calibration = Calibration(1.0, 0.0, 0.0, (Band(1, -threshold, threshold),))
+    guard.stages.detector.probes = {"samples": SimpleNamespace(calibration=calibration)}
+    reports = [guard.ask(ScriptedModel(UNSURE, sample), "When?").report for sample in (UNSURE, OTHER_YEAR)]
+    assert [report.verdict for report in reports] == verdicts
 
 
 def test_a_scorer_that_fails_leaves_the_claim_unsure():

@@ -32,6 +32,14 @@ def test_the_answer_rests_on_the_chosen_record_alone(choice):
     assert "1960" in model.prompts[1] and "1950" not in model.prompts[1]
 
 
+def test_a_reply_in_the_next_turn_goes_on_from_the_clarification():
+    model = ScriptedModel(*["name: Ann Lee\nwanted: born"] * 2, "In 1960.")
+    asked = Clarify(people).run(model, QUESTION).answer
+    turns = [("system", "Be brief."), ("user", QUESTION), ("assistant", asked), ("user", "2")]
+    result = Clarify(people).run(model, [{"role": role, "content": text} for role, text in turns])
+    assert (result.answer, result.records) == ("In 1960.", (BERN,)) and "Be brief." in model.prompts[-1]
+
+
 def test_a_reply_that_chooses_nothing_is_not_guessed_at():
     result = Clarify(people, lambda question: "Hm").run(
         ScriptedModel("name: Ann Lee\nwanted: born"), QUESTION

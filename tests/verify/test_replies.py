@@ -44,6 +44,7 @@ def test_an_answer_is_never_given_to_the_wrong_question(reply, expected):
             "It is old.",
         ),
         ("<think>Hm.</think>**Final answer:** It is old.", "It is old."),
+        ("I apologize for the mistake. It is old.", "It is old."),
         ("Of course! How can I help?", ""),
         ("<think>It never ends", ""),
     ],
