@@ -1,5 +1,6 @@
 """Read rows from CSV, TSV, JSON and JSON Lines files, gzipped or not. Every command uses this reader."""
 
+import ast
 import csv
 import gzip
 import io
@@ -7,6 +8,7 @@ import json
 import re
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -74,6 +76,16 @@ def read_text(path: str | Path) -> str:
     if decoded is None or "\0" in str(decoded):
         raise InputError(f"{path} is not text: save it as UTF-8 text, or a table as CSV.")
     return str(decoded)
+
+
+def cell_items(cell: str) -> list[str]:
+    """A cell is a list in JSON's notation or in Python's, which pandas writes, or else one item."""
+    for parse in (json.loads, ast.literal_eval) if cell.lstrip().startswith("[") else ():
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            items = parse(cell.strip())
+            if isinstance(items, list) and all(isinstance(item, str) for item in items):
+                return items
+    return [cell]
 
 
 def _unfenced(text: str) -> str:

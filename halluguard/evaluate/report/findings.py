@@ -1,0 +1,58 @@
+"""What a summary shows, in sentences. None claims more than its interval allows."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from halluguard.evaluate.report.measures import MEASURES, Measure
+
+_FEWEST_QUESTIONS = 30
+_NOUNS = {"accuracy": "accuracy", "hi": "the Hallucination Index", "risk": "the detector's risk"}
+
+
+class Finding(NamedTuple):
+    figure: str
+    tone: str
+    text: str
+
+
+def findings(summary: Mapping[str, Any]) -> list[Finding]:
+    """Speak of the best measure that the run has: accuracy, or else the judge's, or else the detector's."""
+    control = summary["control"]
+    scored = (MEASURES[name] for name in _NOUNS if summary["arms"][control][name] is not None)
+    measure = next(scored, None)
+    found = list(_comparisons(summary, measure)) if measure else []
+    if failed := sum(arm["failed"] for arm in summary["arms"].values()):
+        total = sum(arm["n"] for arm in summary["arms"].values())
+        found.append(Finding(str(failed), "worse", f"{failed} of {total} rows failed, and are not scored."))
+    if found and summary["questions"] < _FEWEST_QUESTIONS:
+        count = summary["questions"]
+        found.append(Finding(f"n = {count}", "unclear", "So few questions make every interval unreliable."))
+    return found
+
+
+def _comparisons(summary: Mapping[str, Any], measure: Measure) -> Iterator[Finding]:
+    control, noun = summary["control"], _NOUNS[measure.name]
+    figures = summary["arms"][control]
+    if cost := figures["against_clean"].get(measure.name):
+        yield _change(measure, cost, "Sabotage", f"{noun} for {control}")
+    elif len(summary["arms"]) == 1:
+        value, estimate = measure.text(figures[measure.name]), figures["estimates"][measure.name]
+        yield Finding(value, "unclear", f"For {control}, {noun} is {value} ({measure.span(estimate)}).")
+    for name, arm in summary["arms"].items():
+        clean = arm["stages"].get("0", {}).get("differences", {})
+        for differences, prompts in ((arm["sabotaged"], "sabotaged"), (clean, "clean")):
+            if difference := differences.get(measure.name):
+                where = f" on {prompts} prompts" if summary["stages"] != [0] else ""
+                finding = _change(measure, difference, name, noun + where)
+                if prompts == "sabotaged" and (share := arm["won_back"]) and (share["low"] or 0) > 0:
+                    won = " It wins back {value:.0%} of the loss ({low:.0%} to {high:.0%}).".format(**share)
+                    finding = finding._replace(text=finding.text + won)
+                yield finding
+
+
+def _change(measure: Measure, difference: Mapping[str, Any], subject: str, what: str) -> Finding:
+    tone, figure = measure.tone(difference), measure.signed(difference["value"])
+    verb = "raises" if difference["value"] > 0 else "lowers"
+    claim = "makes no clear difference to" if tone == "unclear" else verb
+    amount = f"{figure}{' points' * measure.is_percent} ({measure.span(difference, signed=True)})"
+    return Finding(figure, tone, f"{subject} {claim} {what}: {amount}.")
