@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from halluguard.results import Verdict
 
@@ -31,6 +32,12 @@ class Calibration:
     intercept: float
     bands: tuple[Band, ...]
     """By rising size. A long answer has more chances of a false alarm, so it has its own thresholds."""
+    answer_weight: float = 0.0
+    """How much of a claim's risk comes from its whole answer: a model that invents one fact invents more."""
+
+    def claim_risks(self, scores: Sequence[float]) -> list[float]:
+        mean = fmean(scores)
+        return [self.risk([score + self.answer_weight * (mean - score)]) for score in scores]
 
     def risk(self, scores: Sequence[float]) -> float:
         """The chance that one or more of these claims is wrong."""

@@ -125,10 +125,11 @@ class Detector:
         tasks = [task for plan in plans for task in plan.tasks]
         scores = self._score_for_verdicts(tasks, deadline)
         # What partial evidence does not support may still be a general fact.
+        strictest = min(band.pass_below for band in self.probes[Basis.CONTEXT].calibration.bands)
         doubted = {
             task: task.as_general_fact
             for task in tasks
-            if task.as_general_fact and task in scores and not self._passes(task, scores)
+            if task.as_general_fact and task in scores and scores[task].score >= strictest
         }
         scores |= self._score_for_verdicts(list(doubted.values()), deadline)
         known = {task: fact for task, fact in doubted.items() if self._passes(fact, scores)}

@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
 
-from halluguard.detect import overlap
+from halluguard.detect import alignment, overlap
 from halluguard.detect.plan import Task
 from halluguard.detect.reader import Reader, Reading, Request
 from halluguard.results import Evidence
 
-TOKEN_MEASURES = overlap.WORD_MEASURES + 2
-_ALIGNMENT_SHARPNESS = 30
+TOKEN_MEASURES = alignment.TOKEN_MEASURES + overlap.WORD_MEASURES + 1
+CLAIM_MEASURES = alignment.CLAIM_MEASURES + overlap.CLAIM_MEASURES
 
 
 class Features(NamedTuple):
@@ -77,14 +76,13 @@ def extract(projection: Projection, step: Sequence[tuple[Task, Reading]]) -> lis
         if task.index is None or task.window is None:
             features.append(Features(summary, torch.zeros(0), torch.zeros(0, 0)))
             continue
-        source = projected[id(reading.source)]
-        likeness = normalize(states, dim=1) @ normalize(source, dim=1).T
-        matches = (likeness * _ALIGNMENT_SHARPNESS).softmax(dim=1) @ source
+        aligned = alignment.align(states, projected[id(reading.source)])
         wording = overlap.measure(task.claim, task.index, task.window)
-        tokens = torch.cat([states, matches, 2 * likeness.amax(dim=1, keepdim=True)], dim=1).cpu()
+        tokens = torch.cat([states, aligned.matches, aligned.by_token], dim=1).cpu()
         tokens = torch.cat([tokens, _by_token(wording, reading.offsets)], dim=1)
         evidence = Evidence(wording.closest.passage, wording.closest.text)
-        features.append(Features(summary, torch.tensor(wording.whole, dtype=torch.float32), tokens, evidence))
+        measures = torch.cat([aligned.whole.cpu(), torch.tensor(wording.whole)])
+        features.append(Features(summary, measures, tokens, evidence))
     return features
 
 

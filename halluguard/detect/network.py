@@ -7,8 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
 
-from halluguard.detect.features import TOKEN_MEASURES, Features, Projection
-from halluguard.detect.overlap import CLAIM_MEASURES
+from halluguard.detect.features import CLAIM_MEASURES, TOKEN_MEASURES, Features, Projection
 
 _WIDTH = 64
 _COMPARED = 32

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from halluguard.detect.calibration import Calibration
@@ -18,10 +19,10 @@ def judge(plan: Plan, scored: Mapping[Task, Scored], calibrations: Mapping[Basis
     if plan.obstacle:
         return Check(Verdict.UNCHECKED, None, plan.obstacle)
     scores = scores_by_basis(plan, scored)
-    claims = tuple(
-        _claim(plan.answer, task, scored.get(task), calibrations[task.basis], len(scores.get(task.basis, ())))
-        for task in plan.tasks
-    )
+    read: dict[Task, Claim] = {}
+    for basis in scores:
+        read |= _read_claims(plan, scored, basis, calibrations[basis])
+    claims = tuple(read.get(task) or _unread(plan.answer, task) for task in plan.tasks)
     verdicts = {claim.verdict for claim in claims}
     unread = [claim.reason for claim in claims if claim.reason]
     reason = f"{len(unread)} of {len(claims)} claims not read: {unread[0]}" if unread else None
@@ -44,26 +45,26 @@ def scores_by_basis(plan: Plan, scored: Mapping[Task, Scored]) -> dict[Basis, li
     return dict(scores)
 
 
-def _claim(answer: str, task: Task, scored: Scored | None, calibration: Calibration, among: int) -> Claim:
-    start, end = task.claim.start, task.claim.end
-    if scored is None:
-        return Claim(
-            answer[start:end],
-            start,
-            end,
-            None,
-            Verdict.UNCHECKED,
-            task.basis,
-            task.obstacle or "time ran out",
-        )
-    verdict = calibration.band(among).verdict(scored.score)
-    return Claim(
-        answer[start:end],
-        start,
-        end,
-        calibration.risk([scored.score]),
-        verdict,
-        task.basis,
-        None,
-        scored.evidence,
+def _read_claims(
+    plan: Plan, scored: Mapping[Task, Scored], basis: Basis, calibration: Calibration
+) -> dict[Task, Claim]:
+    tasks = [task for task in plan.tasks if task.basis == basis and task in scored]
+    risks, band = (
+        calibration.claim_risks([scored[task].score for task in tasks]),
+        calibration.band(len(tasks)),
     )
+    return {
+        task: replace(
+            _unread(plan.answer, task),
+            risk=risk,
+            verdict=band.verdict(scored[task].score),
+            reason=None,
+            evidence=scored[task].evidence,
+        )
+        for task, risk in zip(tasks, risks, strict=True)
+    }
+
+
+def _unread(answer: str, task: Task) -> Claim:
+    start, end, reason = task.claim.start, task.claim.end, task.obstacle or "time ran out"
+    return Claim(answer[start:end], start, end, None, Verdict.UNCHECKED, task.basis, reason)

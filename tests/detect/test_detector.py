@@ -68,7 +68,7 @@ def test_json_context_is_read_as_data_or_as_text(detector):
     rows = [
         {"answer": "The total is 48 euros.", "context": context} for context in (order, json.dumps(order))
     ]
-    as_data, as_text = detector.check_many(rows)
+    as_data, as_text = (detector.check(**row) for row in rows)
     assert as_data == as_text
     assert as_data.verdict == "flagged"
 
@@ -196,3 +196,12 @@ def test_context_needs_only_the_small_model():
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     assert (done.stdout.strip(), done.stderr) == ("['HuggingFaceTB/SmolLM2-360M-Instruct']", "")
+
+
+def test_with_samples_a_claim_is_riskier_among_inventions(detector):
+    samples = ["Ida Brun was a Danish singer. She was born in 1792 and lived in Vienna."] * 3
+    among_facts, among_inventions = (
+        detector.check(f"Ida Brun was a singer. {rest}", samples=samples).claims[0]
+        for rest in ("Ida Brun lived in Vienna.", "Ida Brun won a tennis title in Peru in 1931.")
+    )
+    assert among_facts.risk < among_inventions.risk

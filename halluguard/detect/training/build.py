@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
+from statistics import NormalDist
 
 import safetensors.torch
 import torch
@@ -25,8 +26,7 @@ from halluguard.detect.training.thresholds import Labelled, Target, fit_calibrat
 from halluguard.lm.model import LocalModel
 from halluguard.results import Basis
 
-# Each rate is under 10% with 95% confidence.
-TARGET = Target(false_alarms=0.1, misses=0.1, margin=1.645)
+_ERROR_RATE = 0.1
 _MEMBERS = 5
 
 HeldOut = dict[Source, list[tuple[fit.Prepared, list[float]]]]
@@ -58,13 +58,14 @@ def build_probe(
         source: list(zip(rows, scores if source.weight else fit.predict(network, rows), strict=False))
         for source, rows in prepared.items()
     }
+    target = Target(_ERROR_RATE, _ERROR_RATE, margin=NormalDist().inv_cdf(recipe.confidence))
     probe = Probe(
         basis=basis,
         model=BaseModel(model.name, model.revision, model_shape(model.config), model.precision),
         layers=recipe.layers,
         demonstrations=tuple(demonstrations),
         network=network.sizes,
-        calibration=fit_calibration(list(_calibration_rows(held_out)), TARGET),
+        calibration=fit_calibration(list(_calibration_rows(held_out)), target, recipe.answer_weight),
         training_sets={source.name: source.terms for source in recipe.sources},
         weights=safetensors.torch.save({name: value.half() for name, value in network.state_dict().items()}),
     )
@@ -97,7 +98,8 @@ def _calibration_rows(held_out: HeldOut) -> Iterator[Labelled]:
     for source, rows in held_out.items():
         for answer, scores in rows if source.calibrates else ():
             if not (source.in_excerpts and answer.wrong_claims):
-                yield Labelled(scores, answer.example.wrong, source.calibrates)
+                wrong = answer.example.wrong
+                yield Labelled(scores, wrong, source.calibrates * (source.miss_share if wrong else 1))
                 continue
             for excerpt in _excerpts(len(scores)):
                 yield Labelled(scores[excerpt], any(answer.wrong_claims[excerpt]), source.calibrates)

@@ -64,7 +64,8 @@ def calibrate(
         _require_enough(f"rows that could be checked on {basis}", wrong, target)
         probe = detector.probes[basis]
         model = replace(probe.model, precision=detector.scorer(basis).model.precision)
-        probes.append(replace(probe, model=model, calibration=fit_calibration(answers, target)))
+        calibration = fit_calibration(answers, target, probe.calibration.answer_weight)
+        probes.append(replace(probe, model=model, calibration=calibration))
         achieved.append(Achieved.of(basis, _held_out_verdicts(answers, target), wrong))
     if not probes:
         raise InputError("None of the rows could be checked: run `halluguard check` on them to see why.")

@@ -25,6 +25,8 @@ class Source(NamedTuple):
     """Whether its right and its wrong labels are weighted to count the same."""
     in_excerpts: bool = False
     """Calibrate on runs of its sentences, because hardly any whole answer is right."""
+    miss_share: float = 1.0
+    """Under 1 where its wrong answers are so many and so plain that they would hide other sets' misses."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ class Recipe:
     rank: int
     schedule: Schedule
     sources: tuple[Source, ...]
+    answer_weight: float = 0.0
+    confidence: float = 0.95
+    """That each error rate is under 10% on the rows that set the thresholds."""
 
 
 _OWN = "Apache-2.0; model-written and model-labelled for this project"
@@ -118,6 +123,7 @@ _CONTEXT = (
             "labelled by the annotators of Niu et al. 2024",
             partial(grounded_sets.ragtruth, split="train", task=task),
             calibrates=1,
+            miss_share=0.3 if task == "data2txt" else 1,
         )
         for task in grounded_sets.RAGTRUTH_TASKS
     ),
@@ -144,7 +150,11 @@ _SAMPLES = (
 )
 
 RECIPES = {
-    Basis.KNOWLEDGE: Recipe(LARGE_MODEL, (16, 18), "knowledge", 6, 320, Schedule(6, 1.5e-3, 0.3), _KNOWLEDGE),
+    Basis.KNOWLEDGE: Recipe(
+        LARGE_MODEL, (16, 18), "knowledge", 6, 320, Schedule(6, 1.5e-3, 0.3), _KNOWLEDGE, confidence=0.9
+    ),
     Basis.CONTEXT: Recipe(SMALL_MODEL, (18, 20, 22), "evidence", 4, 256, Schedule(6, 3e-3, 0.1), _CONTEXT),
-    Basis.SAMPLES: Recipe(SMALL_MODEL, (18, 20, 22), "evidence", 4, 128, Schedule(3, 2e-3, 0.1), _SAMPLES),
+    Basis.SAMPLES: Recipe(
+        SMALL_MODEL, (18, 20, 22), "evidence", 4, 128, Schedule(3, 2e-3, 0.1), _SAMPLES, answer_weight=0.5
+    ),
 }

@@ -75,7 +75,7 @@ def fewest_answers(rate: float) -> int:
     return math.ceil(1 / rate - 1e-9) - 1
 
 
-def fit_calibration(answers: Sequence[Labelled], target: Target) -> Calibration:
+def fit_calibration(answers: Sequence[Labelled], target: Target, answer_weight: float = 0.0) -> Calibration:
     fitted = LogisticRegression().fit(
         [summary(answer.scores) for answer in answers], [answer.wrong for answer in answers]
     )
@@ -96,7 +96,7 @@ def fit_calibration(answers: Sequence[Labelled], target: Target) -> Calibration:
             bands.append(_band(fewest, shorter, target))
             rest, fewest = longer, start
     bands.append(_band(fewest, rest, target))
-    return Calibration(slope, per_log_claims, float(fitted.intercept_[0]), tuple(bands))
+    return Calibration(slope, per_log_claims, float(fitted.intercept_[0]), tuple(bands), answer_weight)
 
 
 def _band(min_claims: int, answers: Sequence[Labelled], target: Target) -> Band:
