@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 from halluguard.detect.calibration import Band, Calibration
 from halluguard.detect.claims import without_markup
@@ -26,7 +27,12 @@ def with_margin(first: Check, second: Check, calibration: Calibration) -> Check:
     if not read:
         return second
     band = calibration.band(len(read))
-    low, high = (calibration.risk([edge]) for edge in (band.pass_below - _MARGIN, band.flag_above + _MARGIN))
+    # A claim's risk leans towards the mean score of its answer, so the thresholds have to lean alike.
+    mean = (fmean(_log_odds(claim.risk or 0.0) for claim in read) - calibration.intercept) / calibration.slope
+    low, high = (
+        calibration.risk([edge + calibration.answer_weight * (mean - edge)])
+        for edge in (band.pass_below - _MARGIN, band.flag_above + _MARGIN)
+    )
     before = {claim.start: claim.verdict for claim in first.claims}
     narrow = {c.start for c in read if low <= (c.risk or 0.0) <= high and c.verdict != before.get(c.start)}
     return _with_claims(
@@ -72,6 +78,10 @@ class OwnScorer:
         risk = 0.5 + 0.5 * math.tanh(math.log(2) * (2 * value - low - high) / ((high - low) or 1))
         verdict = Band(1, low, high).verdict(value)
         return replace(claim, risk=risk, verdict=verdict, basis=Basis.SAMPLES, evidence=None)
+
+
+def _log_odds(risk: float) -> float:
+    return math.log(max(risk, 1e-15) / max(1 - risk, 1e-15))
 
 
 def _with_claims(check: Check, claims: Iterable[Claim]) -> Check:

@@ -80,7 +80,8 @@ class Turn(Generic[Request, Response, Chunk]):
 
     def _settle(self, response: Response, follows_text: bool) -> Steps[Response]:
         outcomes: list[tuple[Finding, Action]] = []
-        identity = self.dialect.identity(self.request, response)
+        may_sample = self.policy.samples and self.dialect.is_repeatable(self.request)
+        identity = self.dialect.identity(self.request, response) if may_sample else None
         for index, text in enumerate(self.dialect.texts(response) or [""]):
             finding = yield from self._examine(Reply(text, id=identity))
             action = self._action_for(finding)

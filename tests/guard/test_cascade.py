@@ -4,12 +4,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from halluguard import Check, FlaggedError, Guard, InputError, Verdict
+from halluguard import Basis, Check, Claim, FlaggedError, Guard, InputError, Verdict
 from halluguard.chat import Reply
 from halluguard.detect.calibration import Band, Calibration
 from halluguard.guard.dialects import ChatCompletions
 from halluguard.guard.options import CallOptions
 from halluguard.guard.policy import BLOCK_MESSAGE
+from halluguard.guard.second_look import with_margin
 from halluguard.verify import CoVe, PromptScorer
 from tests.guard.fakes import (
     BREAKS_DETECTOR,
@@ -64,6 +65,17 @@ def test_a_verdict_from_samples_has_to_clear_its_threshold_by_a_margin(threshold
     guard.stages.detector.probes = {"samples": SimpleNamespace(calibration=calibration)}
     reports = [guard.ask(ScriptedModel(UNSURE, sample), "When?").report for sample in (UNSURE, OTHER_YEAR)]
     assert [report.verdict for report in reports] == verdicts
+
+
+def test_the_margin_is_on_a_claims_own_score_whatever_the_rest_of_the_answer():
+    band, scores = Band(1, -1.0, 1.0), [-6.0, -5.0, -1.4, 1.4, 1.6]
+    calibration = Calibration(0.9, 0.3, 0.2, (band,), answer_weight=0.5)
+    claims = tuple(
+        Claim("", start, start, risk, band.verdict(score), Basis.SAMPLES)
+        for start, (score, risk) in enumerate(zip(scores, calibration.claim_risks(scores), strict=True))
+    )
+    check = with_margin(Check(Verdict.UNSURE, 0.5), Check(Verdict.FLAGGED, 0.9, None, claims), calibration)
+    assert [claim.verdict for claim in check.claims] == ["passed", "passed", "unsure", "unsure", "flagged"]
 
 
 def test_a_scorer_that_fails_leaves_the_claim_unsure():
