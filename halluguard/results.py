@@ -88,7 +88,7 @@ class Refinement(Result):
     original: str
     text: str
     stage: int = 0
-    """0: left alone; 1: punctuation and capitals; 2: spelling; 3: rewritten."""
+    """0: left alone; 1: punctuation and capitals; 2: spelling and grammar; 3: rewritten. The highest used."""
     edits: tuple[Edit, ...] = ()
     descriptions: tuple[str, ...] = ()
 

@@ -69,7 +69,11 @@ def calibration(results: Iterable[Fields], folder: str) -> None:
         cells = ("{value:.0%} ({low:.0%} to {high:.0%})".format(**result[name]) for name in rates)
         table.add_row(result["basis"], str(result["right"]), str(result["wrong"]), *cells)
     Console().print(table)
-    _line((f"Saved. Use it with --probe {folder}", ""))
+    saved(f"--probe {folder}")
+
+
+def saved(option: str) -> None:
+    _line((f"Saved. Use it with {option}", ""))
 
 
 def _risk(result: Fields) -> str:

@@ -56,6 +56,8 @@ class Stages:
                 raise InputError(f"{name} must be a {name.capitalize()}() or None, not {part!r}.")
         if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
             raise InputError(f"timeout must be a number of seconds or None, not {timeout!r}.")
+        if refiner is not None and detector is not None and hasattr(refiner, "vetted_by"):
+            refiner = refiner.vetted_by(detector)
         self.refiner, self.detector, self.timeout = refiner, detector, timeout
         self._recent: OrderedDict[bytes, Refinement] = OrderedDict()
         self._lock = threading.Lock()

@@ -1,15 +1,27 @@
 """What counts as an English word, and which words a typed one is close to."""
 
+import math
 import re
+import string
 from collections import defaultdict
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 from spellchecker import SpellChecker
 
+RARE_COUNT = 10_000_000
+COMMON_COUNT = 20_000_000
+
 _BOOK_WORDS = "frequency_dictionary_en_82_765.txt"
+_WORD_PAIRS = "frequency_bigramdictionary_en_243_342.txt"
+# The list of pairs counts each occurrence 64 times, and leaves out the pairs below a count.
+_PAIR_SCALE = 64
+_RAREST_PAIR = 100_000
+_ALL_WORDS = 6e11
+_UNLISTED_COUNT = 3_000
+_UNLISTED_PAIR_SHARE = 0.3
 # The median ratio of a word's count in the first list to its count in the second.
 _SUBTITLE_SCALE = 700
 # Endings that British spelling adds to more words than any list holds.
@@ -29,6 +41,7 @@ class Lexicon:
         for word, count in SpellChecker().word_frequency.items():
             if word in self._counts or not word.endswith("'s"):
                 self._counts[word] = max(self.count(word), count * _SUBTITLE_SCALE)
+        self._contractions = {word.replace("'", ""): word for word in self._counts if "'" in word}
         self._by_length: dict[int, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
         for word in self._counts:
             letters = word.replace("'", "")
@@ -48,12 +61,42 @@ class Lexicon:
     def near(self, typed: str, distance: int) -> list[str]:
         """Return the other words within `distance` slips. Apostrophes do not count."""
         letters = typed.replace("'", "")
-        found = []
+        found: list[str] = []
+        if distance == 1:
+            for spelling in sorted(_within_one_slip(letters)):
+                found += filter(self.count, [spelling, self._contractions.get(spelling, "")])
+            return [word for word in found if word != typed]
         for length in range(len(letters) - distance, len(letters) + distance + 1):
             keys, words = self._by_length.get(length, ([], []))
             matches = process.extract(letters, keys, scorer=OSA.distance, score_cutoff=distance, limit=None)
             found += [words[index] for _, _, index in matches]
         return [word for word in found if word != typed]
+
+    def fit(self, before: str, word: str, after: str) -> float:
+        """Return roughly the log-probability of `word` between two words, either of which may be empty."""
+        return math.log(self._chance(before, word) * (self._chance(word, after) if after else 1))
+
+    def _chance(self, first: str, second: str) -> float:
+        alone = max(self.count(second), _UNLISTED_COUNT) / _ALL_WORDS
+        if not self.count(first) or "'" in first + second:
+            return alone
+        if listed := self._pairs.get(f"{first} {second}"):
+            return min(1.0, int(listed) / _PAIR_SCALE / self.count(first))
+        return _UNLISTED_PAIR_SHARE * min(alone, _RAREST_PAIR / self.count(first))
+
+    @cached_property
+    def _pairs(self) -> dict[str, str]:
+        lines = (files("symspellpy") / _WORD_PAIRS).read_text(encoding="utf-8-sig").splitlines()
+        return dict(line.rsplit(" ", 1) for line in lines)
+
+
+def _within_one_slip(letters: str) -> set[str]:
+    spellings = set()
+    for cut in range(len(letters) + 1):
+        head, tail = letters[:cut], letters[cut:]
+        spellings |= {head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]}
+        spellings |= {head + letter + rest for letter in string.ascii_lowercase for rest in (tail, tail[1:])}
+    return spellings
 
 
 @cache

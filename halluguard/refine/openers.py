@@ -22,6 +22,9 @@ _INSTRUCTIONS = frozenset(
     outline pick plan predict prove provide rank rate read recommend reply respond review show solve sort
     suggest summarise summarize teach tell use write""".split()
 )
+_DEGREES = frozenset(
+    "many much long often old far big tall high large fast deep well good come about".split()
+)
 _QUESTION_WORDS = _WH_SUBJECTS | _WH_ADVERBS | VERBS
 _WH_STATEMENT = re.compile(r"\w+ an? |how (?:it|this|that) |what follows is |which is (?:why|what|how) ")
 # Chat drops the subject ("does not work", "did that already"), and "should you need" means "if".
@@ -62,6 +65,13 @@ def is_question(words: Sequence[str]) -> bool:
     if first in _ASKING_VERBS:
         return not _VERB_STATEMENT.match(" ".join([first, *words[1:]]))
     return first in _TWO_FACED_VERBS and second in _SUBJECTS
+
+
+def is_full_question(words: Sequence[str]) -> bool:
+    """False also for "how to fold a shirt" and "how bread rises", which lack a question's verb."""
+    if not is_question(words) or words[1] == "to":
+        return False
+    return words[0] != "how" or _without_not(words[1]) in VERBS | _DEGREES
 
 
 def _without_not(word: str) -> str:

@@ -1,14 +1,18 @@
-"""Stage 1: the capitals and question marks that need no model."""
+"""Stage 1: commas, the ends of sentences, and the capitals that open them."""
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
+from halluguard.refine.capitals import is_scrambled, recased
+from halluguard.refine.draft import Request
 from halluguard.refine.edits import PUNCTUATION_STAGE, SPELLING_STAGE, apply_edits, capitalised
 from halluguard.refine.lexicon import english
 from halluguard.refine.openers import VERBS, first_words, is_instruction, is_question
 from halluguard.refine.sentences import Sentence, Word
 from halluguard.results import Edit
 
+_SURE_OF_A_MARK = 0.8
 _SHORTEST_STATEMENT = 4
 # Commands and lists of keywords have none of these.
 _GLUE_WORDS = VERBS | frozenset(
@@ -27,19 +31,80 @@ _OPEN_ENDING = re.compile(r"(?:(?<!\S)[^\W_]+(?:['’-][^\W_]+)*|[\w.][\"”`])(
 _UNFINISHED = frozenset("a an the of to in on at by for from with between and or than is are".split())
 
 
-def tidy(text: str, sentence: Sentence, spellings: Mapping[Word, str]) -> list[Edit]:
-    """Return the sentence's edits in order: the given spellings, with capitals and a closing mark."""
-    chosen = {word: spellings.get(word, word.text) for word in sentence.words}
+def tidy(request: Request, spellings: Mapping[Word, str]) -> list[Edit]:
+    """Return the request's edits in order: the given spellings, with capitals and marks."""
+    text, edits = request.prompt, []
+    for sentence in request.sentences:
+        chosen = {word: spellings.get(word, word.text) for word in sentence.words}
+        if not (request.hasty and _is_prose(text, sentence, chosen)):
+            unscrambled = {
+                word: recased(request, word, to) for word, to in chosen.items() if is_scrambled(to)
+            }
+            edits += _tidy_sentence(text, sentence, chosen | unscrambled, {})
+            continue
+        chosen = {word: recased(request, word, spelling) for word, spelling in chosen.items()}
+        marks = _missing_marks(request, sentence)
+        for part in _split(sentence, [word for word, mark in marks.items() if mark != ","]):
+            edits += _tidy_sentence(text, part, {word: chosen[word] for word in part.words}, marks)
+    return edits
+
+
+def lacks_question_mark(text: str, sentence: Sentence) -> bool:
+    return is_question(first_words(text[sentence.start : sentence.end])) and bool(
+        _question_mark(text, sentence)
+    )
+
+
+def _tidy_sentence(
+    text: str, sentence: Sentence, chosen: dict[Word, str], marks: Mapping[Word, str]
+) -> list[Edit]:
     for word in sentence.words:
         if _is_pronoun_i(text, word, chosen[word]):
             chosen[word] = capitalised(chosen[word])
-    repaired = apply_edits(text, _word_edits(chosen), sentence.start, sentence.end)
-    opening = first_words(repaired)
     if sentence.words and (first := sentence.words[0]).start == sentence.start:
         is_word = chosen[first].split()[0].replace("’", "'") in english()
-        if is_word and _takes_capital(repaired, opening):
+        if is_word and _is_prose(text, sentence, chosen):
             chosen[first] = capitalised(chosen[first])
-    return _word_edits(chosen) + (_question_mark(text, sentence) if is_question(opening) else [])
+    opening = first_words(apply_edits(text, _word_edits(chosen), sentence.start, sentence.end))
+    closing = _question_mark(text, sentence) if is_question(opening) else []
+    inserted = [
+        Edit(word.end, word.end, "", marks[word], PUNCTUATION_STAGE)
+        for word in sentence.words
+        if word in marks and not (closing and word.end == sentence.end)
+    ]
+    return sorted([*_word_edits(chosen), *inserted, *closing], key=lambda edit: (edit.start, edit.end))
+
+
+def _missing_marks(request: Request, sentence: Sentence) -> dict[Word, str]:
+    """Only between two plain words, so that no mark lands in or beside code."""
+    marks = {}
+    for word, following in pairwise(sentence.words):
+        is_one_name = word.text.istitle() and following.text.istitle()
+        if (
+            (tag := request.tag(word))
+            and request.prompt[word.end : following.start] == " "
+            and not is_one_name
+        ):
+            _, comma, full_stop, question = tag.marks
+            if full_stop + question > _SURE_OF_A_MARK:
+                marks[word] = "." if full_stop > question else "?"
+            elif comma > _SURE_OF_A_MARK:
+                marks[word] = ","
+    return marks
+
+
+def _split(sentence: Sentence, last_words: Sequence[Word]) -> list[Sentence]:
+    starts = [sentence.start, *(word.end + 1 for word in last_words)]
+    ends = [*(word.end for word in last_words), sentence.end]
+    return [
+        Sentence(start, end, [word for word in sentence.words if start <= word.start < end])
+        for start, end in zip(starts, ends, strict=True)
+    ]
+
+
+def _is_prose(text: str, sentence: Sentence, chosen: Mapping[Word, str]) -> bool:
+    repaired = apply_edits(text, _word_edits(chosen), sentence.start, sentence.end)
+    return _takes_capital(repaired, first_words(repaired))
 
 
 def _takes_capital(sentence: str, opening: Sequence[str]) -> bool:

@@ -1,110 +1,156 @@
-"""The refiner's pipeline: find the request, doubt some words, let the model choose, tidy up."""
+"""The refiner's pipeline: find the request, clean it, rewrite it if need be, describe its terms."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
-from typing import Any, NamedTuple
+import copy
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice, repeat
+from pathlib import Path
+from typing import Any, get_args
 
+from halluguard.chat.protocol import Message
 from halluguard.errors import InputError
-from halluguard.lm.names import SMALL_MODEL, Precision
+from halluguard.lm.names import Precision
+from halluguard.refine.cleaning import Cleaner
+from halluguard.refine.descriptions import Describer, Vetter, ambiguous_terms
+from halluguard.refine.draft import Chat, Draft
 from halluguard.refine.edits import apply_edits
 from halluguard.refine.glossary import Glossary, GlossarySource
-from halluguard.refine.protection import Span
-from halluguard.refine.punctuation import tidy
-from halluguard.refine.ranking import Gap, Ranker
-from halluguard.refine.request import find_request, is_about_wording
-from halluguard.refine.sentences import Sentence, Word, read_sentences
-from halluguard.refine.suspects import Suspect, Suspects
+from halluguard.refine.models import Models
+from halluguard.refine.rewriting import Rewriter, Rewriting
 from halluguard.results import Refinement
 
 MAX_CHARACTERS = 5_000_000
-_MOST_SUSPECTS = 24
 _TEXTS_AT_ONCE = 32
-_HISTORY_CHARACTERS = 100_000
 
-Messages = Sequence[Mapping[str, Any]]
-
-
-class _Reading(NamedTuple):
-    text: str
-    requests: list[Span]
-    sentences: list[Sentence]
-    gaps: list[Gap]
+Messages = Sequence[Message]
 
 
 class Refiner:
-    """Repairs punctuation, capitals and typos in the user's own words, and touches nothing else.
+    """Repairs the user's own words in a prompt, and touches nothing else.
 
-    `glossary` maps terms to descriptions, or names a file that does. The model loads when a prompt first
-    needs it. One refiner can serve many threads.
+    Cheap to make: the model loads when a prompt first needs it. One refiner can serve many threads.
+
+    Args:
+        glossary: Terms with their descriptions, or a file that holds them.
+        cleaning: False turns off all three stages, and leaves only descriptions.
+        rewriting: Stage 3. "safe" makes only rewrites that are seldom wrong, "bold" all that pass the
+            checks, and "off" none.
+        descriptions: False appends no background at all.
+        generate: True adds the adapter's descriptions of acronyms to those of the glossary.
+        ranking: False takes the first generated description that passes, not the one of lowest perplexity.
+        detector: Vets generated descriptions. A guard hands in its own.
+        approve: Is shown each refinement that changes a prompt. Unless it returns True, the prompt stays.
+        adapters: A folder that `halluguard train` wrote.
+        model: Where to find the adapters' base model, if not under the name that they record.
     """
 
     def __init__(
         self,
         *,
         glossary: GlossarySource | None = None,
-        model: str = SMALL_MODEL,
+        cleaning: bool = True,
+        rewriting: Rewriting = "safe",
+        descriptions: bool = True,
+        generate: bool = False,
+        ranking: bool = True,
+        detector: Vetter | None = None,
+        approve: Callable[[Refinement], bool] | None = None,
+        adapters: str | Path | None = None,
+        model: str | None = None,
         device: str | None = None,
         precision: Precision | None = None,
     ) -> None:
-        self._glossary = Glossary(glossary)
-        self._ranker = Ranker(model, device, precision)
-        self._suspects = Suspects(self._glossary, self._ranker.is_name)
-        self._settings = {"model": model, "device": device, "precision": precision}
+        if rewriting not in get_args(Rewriting):
+            raise InputError(f"Unknown rewriting setting {rewriting!r}: use off, safe or bold.")
+        if approve is not None and not callable(approve):
+            raise InputError("approve must be a function that takes a refinement and returns True or False.")
+        self._glossary, self._detector, self._approve = Glossary(glossary), detector, approve
+        self._cleaning, self._descriptions, self._ranking = cleaning, descriptions, ranking
+        self._generate = descriptions and generate
+        self._models = Models(adapters, model, device, precision)
+        self._cleaner = Cleaner(self._models, self._glossary)
+        self._rewriter = Rewriter(self._models, rewriting)
+        self._describer = Describer(self._models, detector, ranking=ranking)
+        self._settings = {"model": model, "device": device, "precision": precision, "rewriting": rewriting}
 
     @property
     def settings(self) -> dict[str, Any]:
         """Everything that decides the result, as plain JSON for cache keys."""
-        return self._settings | {"glossary": self._glossary.digest}
+        return self._settings | {
+            "cleaning": self._cleaning,
+            "descriptions": self._descriptions,
+            "generate": self._generate,
+            "ranking": self._ranking,
+            "glossary": self._glossary.digest,
+            "adapters": self._models.digest,
+            "detector": self._detector and getattr(self._detector, "settings", True),
+            "approve": self._approve is not None,
+        }
+
+    def vetted_by(self, detector: Vetter) -> "Refiner":
+        """Return a refiner whose generated descriptions must pass a detector, which may be this one."""
+        if not self._generate or self._detector is not None:
+            return self
+        vetted = copy.copy(self)
+        vetted._detector, vetted._describer = (
+            detector,
+            Describer(self._models, detector, ranking=self._ranking),
+        )
+        return vetted
 
     def refine(self, text: str, history: Messages | None = None) -> Refinement:
-        """Repair `text`. Words that `history` shows to be meant, because others used them, are kept."""
-        return self._finish([self._read(text, _said_by_others(history or []))])[0]
+        """Repair `text`, which follows the OpenAI-style messages of `history`."""
+        return self.refine_many([text], [history])[0]
 
-    def refine_many(self, texts: Iterable[str]) -> list[Refinement]:
+    def refine_many(
+        self, texts: Iterable[str], histories: Sequence[Messages | None] | None = None
+    ) -> list[Refinement]:
         """Repair each text, in order, sharing model passes between them."""
         if isinstance(texts, str):
             raise InputError("refine_many takes a list of prompts: use refine for one.")
-        readings = (self._read(text, "") for text in texts)
+        if histories is not None and len(texts := list(texts)) != len(histories):
+            raise InputError("Give refine_many one history for each prompt, or none at all.")
+        drafts = map(self._read, texts, histories or repeat(None))
         results: list[Refinement] = []
-        while batch := list(islice(readings, _TEXTS_AT_ONCE)):
-            results += self._finish(batch)
+        while batch := list(islice(drafts, _TEXTS_AT_ONCE)):
+            if self._cleaning:
+                self._cleaner.clean(batch, self._rewriter.needs_diagnosis)
+                self._rewriter.rewrite(batch)
+            results += map(self._finish, batch, self._describe(batch))
         return results
 
-    def _read(self, text: str, conversation: str) -> _Reading:
+    def _read(self, text: str, history: Messages | None) -> Draft:
         require_prompt(text)
-        masked, requests = find_request(text)
-        reading = _Reading(text, requests, [], [])
-        for request in [] if is_about_wording(text) else requests:
-            sentences = list(read_sentences(masked, request, self._glossary.spans(text[slice(*request)])))
-            suspects = list(
-                islice(self._doubt(text, sentences, conversation), _MOST_SUSPECTS - len(reading.gaps))
-            )
-            guesses = {suspect.word: suspect.guess for suspect in suspects}
-            draft = [edit for sentence in sentences for edit in tidy(text, sentence, guesses)]
-            reading.sentences.extend(sentences)
-            reading.gaps.extend(Gap.around(suspect, text, request, draft) for suspect in suspects)
-        return reading
+        return Draft.read(text, self._glossary, Chat.read(history or []))
 
-    def _doubt(self, text: str, sentences: Sequence[Sentence], conversation: str) -> Iterator[Suspect]:
-        words = [word for sentence in sentences for word in sentence.words]
-        for sentence in sentences:
-            for suspect in self._suspects.find(sentence, hasty=text[sentences[0].start].islower()):
-                if not _is_deliberate(suspect.word, words, [text, conversation]):
-                    yield suspect
+    def _describe(self, drafts: Sequence[Draft]) -> list[tuple[str, ...]]:
+        if not self._descriptions:
+            return [()] * len(drafts)
+        requests = [
+            "\n".join(apply_edits(draft.text, draft.edits, *span) for span in draft.own_words)
+            for draft in drafts
+        ]
+        uses = [
+            [
+                use
+                for use in ambiguous_terms(request, draft.surroundings)
+                if not self._glossary.spans(use.term)
+            ]
+            if self._generate and draft.requests
+            else []
+            for draft, request in zip(drafts, requests, strict=True)
+        ]
+        lines = self._describer.describe(use for own in uses for use in own)
+        return [
+            (*self._glossary.describe(request), *filter(None, map(lines.get, own)))
+            for request, own in zip(requests, uses, strict=True)
+        ]
 
-    def _finish(self, readings: Sequence[_Reading]) -> list[Refinement]:
-        winners = iter(self._ranker.choose([gap for reading in readings for gap in reading.gaps]))
-        results = []
-        for text, requests, sentences, gaps in readings:
-            spellings = {gap.suspect.word: next(winners) for gap in gaps}
-            edits = tuple(edit for sentence in sentences for edit in tidy(text, sentence, spellings))
-            own_words = "\n".join(apply_edits(text, edits, *request) for request in requests)
-            stage = max((edit.stage for edit in edits), default=0)
-            results.append(
-                Refinement(text, apply_edits(text, edits), stage, edits, self._glossary.describe(own_words))
-            )
-        return results
+    def _finish(self, draft: Draft, descriptions: tuple[str, ...]) -> Refinement:
+        text, edits = draft.text, tuple(draft.edits)
+        stage = max((edit.stage for edit in edits), default=0)
+        refinement = Refinement(text, apply_edits(text, edits), stage, edits, descriptions)
+        is_rejected = self._approve and refinement.prompt != text and not self._approve(refinement)
+        return Refinement(text, text) if is_rejected else refinement
 
 
 def require_prompt(text: object) -> None:
@@ -114,28 +160,3 @@ def require_prompt(text: object) -> None:
         raise InputError(
             f"The prompt has {len(text):,} characters: shorten it to {MAX_CHARACTERS:,} or fewer."
         )
-
-
-def _said_by_others(history: Messages) -> str:
-    """The user's earlier turns are left out, since they hold the same typos."""
-    texts = []
-    for message in history:
-        if not isinstance(message, Mapping):
-            raise InputError("history must be a list of messages: dicts with a role and content.")
-        content = message.get("content") if message.get("role") != "user" else None
-        parts = content if isinstance(content, list) else [content]
-        texts += [part.get("text") if isinstance(part, Mapping) else part for part in parts]
-    return "\n".join(text for text in texts if isinstance(text, str))[-_HISTORY_CHARACTERS:]
-
-
-def _is_deliberate(word: Word, own_words: Sequence[Word], sources: Sequence[str]) -> bool:
-    """A spelling that also stands outside the request, as in pasted code or an earlier answer, is no slip."""
-    typed = sum(other.text == word.text for other in own_words)
-    ending = re.compile(rf"{word.text}(?![a-z])")
-    matches = (
-        match
-        for source in sources
-        for match in ending.finditer(source)
-        if not source[match.start() - 1 : match.start()].isalpha()
-    )
-    return len(list(islice(matches, typed + 1))) > typed

@@ -41,10 +41,10 @@ def sabotage(text: str, stage: int, seed: int = 0) -> str:
     damaged = _upset_capitals(words, marks)
     if stage >= 2:
         for at in _typo_places(words, key_terms, typos):
-            damaged[at] = _cased_like(damaged[at], _mistake(words[at].lower(), typos))
+            damaged[at] = cased_like(damaged[at], _mistake(words[at].lower(), typos))
     if stage >= 3:
         for at in key_terms:
-            damaged[at] = _cased_like(damaged[at], mangle(words[at].lower(), terms))
+            damaged[at] = cased_like(damaged[at], mangle(words[at].lower(), terms))
     parts[1::2] = damaged
     for at in range(1, len(parts), 2):
         if not parts[at]:
@@ -119,7 +119,7 @@ def _mistake(word: str, draw: random.Random) -> str:
     return mistype(word, draw)
 
 
-def _cased_like(model: str, word: str) -> str:
+def cased_like(model: str, word: str) -> str:
     if len(model) > 1 and model.isupper():
         return word.upper()
     return "".join(

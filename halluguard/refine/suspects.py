@@ -2,183 +2,256 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
+from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from halluguard.refine.edits import capitalised
+from halluguard.refine.alternatives import MIX_UP, alternatives, alters_sense, doubts
+from halluguard.refine.capitals import is_scrambled
+from halluguard.refine.draft import Request
 from halluguard.refine.glossary import Glossary
-from halluguard.refine.jargon import JARGON
-from halluguard.refine.lexicon import english
-from halluguard.refine.sentences import Sentence, Word
+from halluguard.refine.jargon import JARGON, TERMS
+from halluguard.refine.lexicon import COMMON_COUNT, RARE_COUNT, english
+from halluguard.refine.sentences import Word
 from halluguard.refine.slips import slip_cost
 
+# What an unknown word is granted for being, perhaps, a name typed without its capital.
+NAME_BENEFIT = 3.0
 # An option wins only if the model prefers it to the typed word by more than its cost, in nats.
-RECASING_COST = 1.0
-TYPO_COST = 3.0
+TYPO_COST = 4.0
 # The longer a word, the less likely it is to lie one slip from a listed one by chance.
 DISCOUNT_A_LETTER = 0.75
-REAL_WORD_COST = 4.0
-POSSIBLE_NAME_COST = 3.0
+REAL_WORD_COST = 5.0
+MIX_UP_COST = 3.5
+# One thing or several is for the writer to say.
+NUMBER_COST = 3.0
+# Most short names and acronyms lie one slip from some obscure word.
+OBSCURE_COST = 3.0
+NAME_COST = 3.0
+# A word that the pasted text or the conversation uses is far likelier than the model can know.
+NEARBY_DISCOUNT = 4.0
 
 _MOST_SPELLINGS = 5
+_MOST_REAL_WORDS = 3
 _SHORTLIST_NATS = 4.5
 # The model knows how common a word is, so the shortlist leans on the slip more than on the count.
 _COUNT_WEIGHT = 0.5
-_RARE_COUNT = 10_000_000
-_COMMON_COUNT = 20_000_000
-# How much likelier than a real word its neighbour must be, before any context, to cast doubt on it.
-_DOUBT_IN_HASTY_TEXT = 0.5
-_DOUBT_IN_CAREFUL_TEXT = 2.0
+# How much better than a real word another must fit between its neighbours to be worth a model pass.
+_DOUBT_IN_CAREFUL_TEXT = -0.5
+_PLAIN_DOUBT = 1.5
 _SHORT_WORD = 4
-_NEGATING_PREFIXES = ("a", "un", "in", "im", "il", "ir", "de", "non", "dis")
+_LONG_WORD = 8
+_WRONG_ARTICLE = re.compile(r"a (?!eu|one|once)[aeio][a-z]{3}|an [b-df-gj-np-tv-z][a-z]{2}")
 _SMALL_WORDS = frozenset("a an the of to in is it at as and for you do what how".split())
-_HUMPS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+
+class Kind(Enum):
+    TYPO = auto()
+    REAL_WORD = auto()
+    NAME = auto()
 
 
 class Option(NamedTuple):
     text: str
     cost: float
-    from_glossary: bool = False
+    is_private: bool = False
+    """It comes from the user's glossary or text, so the model may never have seen it."""
     keeps_word: bool = False
     """It only argues for the typed word: if it wins, nothing changes."""
 
 
 class Suspect(NamedTuple):
+    request: Request
     word: Word
+    kind: Kind
     options: list[Option]
-    opens_sentence: bool
-    guess: str
-    """What stands in for the word while its neighbours are judged."""
+
+    @property
+    def guess(self) -> str:
+        """What stands in for the word while its neighbours are judged."""
+        first = next(option.text for option in self.options if not option.keeps_word)
+        is_likely = self.kind == Kind.TYPO and OSA.distance(self.word.key, first.lower()) == 1
+        return first if is_likely else self.word.text
 
 
-class Suspects:
-    """`is_name` says whether a lower-case word is usually written with a capital."""
-
-    def __init__(self, glossary: Glossary, is_name: Callable[[str], bool]) -> None:
-        self._glossary, self._is_name = glossary, is_name
-
-    def find(self, sentence: Sentence, *, hasty: bool) -> Iterator[Suspect]:
-        """In `hasty` text, which starts without a capital, any word may also be a name."""
-        for word in sentence.words:
-            if word.text in JARGON:
-                continue
-            opens = word.start == sentence.start
-            spellings = self._spellings(word, opens, hasty)
-            is_typo = bool(spellings) and word.key not in english() and word.text.islower()
-            forms = self._casings(word, is_typo, may_be_name=hasty and not opens)
-            # An unknown word may as well be an identifier, whose case matters.
-            casings = (Option(form, RECASING_COST, keeps_word=is_typo) for form in forms)
-            if options := [*casings, *spellings]:
-                yield Suspect(word, options, opens, _guess(word, forms, spellings if is_typo else []))
-
-    def _casings(self, word: Word, is_typo: bool, may_be_name: bool) -> list[str]:
-        typed = word.text
-        if word.key in english() and _is_scrambled(typed):
-            return [typed.lower(), typed.capitalize()]
-        if not (may_be_name and typed.islower() and len(typed) > 2):
-            return []
-        # An unknown name or acronym has the best chance against a near word in its proper case.
-        if is_typo:
-            return [typed.capitalize(), typed.upper()] if len(typed) <= _SHORT_WORD else [typed.capitalize()]
-        return [typed.capitalize()] if self._is_name(typed) else []
-
-    def _spellings(self, word: Word, opens: bool, hasty: bool) -> list[Option]:
-        typed, lower = word.key, word.text.islower()
-        if len(typed) < 3 and typed != "im":
-            return []
-        caution = 0.0 if lower else POSSIBLE_NAME_COST
-        # Any other capital marks a name, which only the glossary may repair.
-        may_be_ordinary = lower or (opens and word.text == word.text.capitalize())
-        if typed in english():
-            doubt = _DOUBT_IN_HASTY_TEXT if hasty else _DOUBT_IN_CAREFUL_TEXT
-            repairs = _real_word_repairs(typed, doubt) if may_be_ordinary else []
-            return [
-                Option(self._written(word, meant), REAL_WORD_COST + slip_cost(typed, meant))
-                for meant in repairs
-            ]
-        terms = self._glossary.near(typed, _reach(typed) if lower else 1)
-        if any(term.lower() == typed for term in terms):
-            return []
-        repairs = _typo_repairs(typed) if lower else self._opener_repairs(typed) if may_be_ordinary else []
-        return [
-            *(Option(term, caution + _typo_cost(typed, term.lower()), from_glossary=True) for term in terms),
-            *(Option(self._written(word, meant), caution + _typo_cost(typed, meant)) for meant in repairs),
-        ]
-
-    def _opener_repairs(self, typed: str) -> list[str]:
-        """A sentence's first word may be a name, so only a common word one slip away can replace it."""
-        common = [meant for meant in english().near(typed, 1) if english().count(meant) >= _COMMON_COUNT]
-        return [meant for meant in _shortlist(typed, common) if not self._is_name(meant)]
-
-    def _written(self, word: Word, meant: str) -> str:
-        text = capitalised(meant) if word.text[0].isupper() or self._is_name(meant) else meant
-        return text.replace("'", "’") if "’" in word.text else text
+def kind_of(request: Request, word: Word) -> Kind | None:
+    """Return what sort of mistake the word could be, if any."""
+    text, is_listed = word.text, word.key in english()
+    if text in JARGON or (word.key in TERMS and not text.islower() and (text.isupper() or not is_listed)):
+        return None
+    is_ordinary = text.islower() or is_scrambled(text)
+    if is_listed and (is_ordinary or (text.istitle() and (request.hasty or request.opens_sentence(word)))):
+        return Kind.REAL_WORD if len(text) > 1 or text == "a" else None
+    if len(text) < 3:
+        return Kind.TYPO if text.islower() and len(text) == 2 else None
+    if is_ordinary:
+        return Kind.TYPO
+    return Kind.NAME if text.isupper() or not is_listed else None
 
 
-def _typo_cost(typed: str, meant: str) -> float:
+def is_doubtful(request: Request, word: Word, glossary: Glossary) -> bool:
+    """Judge by the word lists alone whether the word is worth a model pass."""
+    if kind_of(request, word) != Kind.REAL_WORD:
+        return suspect(request, word, glossary) is not None
+    doubt = max(_rivals(request, word).values(), default=-math.inf)
+    return doubt > _DOUBT_IN_CAREFUL_TEXT or bool(_WRONG_ARTICLE.match(request.prompt, word.start))
+
+
+def is_plain_from_the_lists(request: Request, word: Word) -> bool:
+    """True for mistakes that the classifier tends to read through, and that the word lists point at."""
+    if word.text.isupper():
+        return len(word.text) > 2 and bool(_known_terms(word.key))
+    if word.key not in english():
+        # A long word is seldom near a listed one by chance.
+        return word.text.islower() and len(word.key) >= _LONG_WORD - 1
+    costs = alternatives(word.key)
+    return bool(_WRONG_ARTICLE.match(request.prompt, word.start)) or any(
+        doubt > _PLAIN_DOUBT and costs[meant] == MIX_UP for meant, doubt in _rivals(request, word).items()
+    )
+
+
+def suspect(request: Request, word: Word, glossary: Glossary, proposed: str | None = None) -> Suspect | None:
+    """List what the word may have been meant as. `proposed` is the adapter's word, in place of the lists'."""
+    kind, typed = kind_of(request, word), word.key
+    if kind is None or (english().count(typed) < 5 * COMMON_COUNT and request.surroundings.uses(typed)):
+        return None
+    terms = [] if typed in english() else glossary.near(typed, _reach(typed) if kind == Kind.TYPO else 1)
+    if any(term.lower() == typed for term in terms):
+        return None
+    if proposed:
+        options = (
+            [Option(proposed, _cost(kind, typed, proposed))] if _is_near(request, word, proposed) else []
+        )
+    else:
+        options = [Option(term, _cost(kind, typed, term), is_private=True) for term in terms]
+        options += _nearby(request, word, kind)
+        options += [Option(meant, _cost(kind, typed, meant)) for meant in _listed(request, word, kind)]
+    distinct = {option.text.lower(): option for option in reversed(options)}
+    options = [option for option in options if distinct[option.text.lower()] is option]
+    return Suspect(request, word, kind, _as_a_name(request, word, kind) + options) if options else None
+
+
+def _listed(request: Request, word: Word, kind: Kind) -> list[str]:
+    typed = word.key
+    if kind == Kind.REAL_WORD:
+        rivals = _rivals(request, word)
+        best = sorted(rivals, key=lambda meant: -rivals[meant])[:_MOST_REAL_WORDS]
+        return [meant for meant in best if rivals[meant] >= rivals[best[0]] - _SHORTLIST_NATS]
+    if kind == Kind.TYPO:
+        if not word.text.islower():
+            return _shortlist(typed, english().near(typed, 1))
+        return [*_typo_repairs(typed), *(_known_terms(typed)[:1] if len(typed) > _SHORT_WORD else [])]
+    if word.text.isupper() and len(typed) <= _SHORT_WORD + 1:
+        return _known_terms(typed)
+    # Beside another unlisted name, it is a name that no list holds, whatever else the prompt gets wrong.
+    if any(other.key not in english() or not request.hasty for other in _names_beside(request, word)):
+        return _known_terms(typed)
+    # A sentence's first word may be a name, so only a common word can replace it.
+    floor = COMMON_COUNT if request.opens_sentence(word) and not request.hasty else 0
+    near = [meant for meant in english().near(typed, 1) if english().count(meant) >= floor]
+    return [*_known_terms(typed), *_shortlist(typed, near)[:_MOST_REAL_WORDS]]
+
+
+def _nearby(request: Request, word: Word, kind: Kind) -> list[Option]:
+    typed = word.key
+    if len(typed) < 3 or english().count(typed) >= COMMON_COUNT:
+        return []
+    return [
+        Option(meant, _cost(kind, typed, meant) - NEARBY_DISCOUNT)
+        for meant in request.surroundings.near(typed, _reach(typed) if kind == Kind.TYPO else 1)
+        if english().count(meant.lower()) < 5 * COMMON_COUNT and not alters_sense(typed, meant.lower())
+        if typed.removesuffix("s") != meant.lower().removesuffix("s")
+        # A pasted text has typos too.
+        if not meant.islower() or meant in english() or not english().near(meant, 1)
+    ]
+
+
+def _as_a_name(request: Request, word: Word, kind: Kind) -> list[Option]:
+    """An unknown name or acronym has the best chance against a near word in its proper case."""
+    if kind != Kind.TYPO or not word.text.islower() or request.opens_sentence(word):
+        return []
+    forms = [word.text.capitalize()] if request.hasty else []
+    if word.key in TERMS or (request.hasty and len(word.key) <= _SHORT_WORD):
+        forms.append(TERMS.get(word.key, word.text.upper()))
+    return [Option(form, -NAME_BENEFIT, keeps_word=True) for form in dict.fromkeys(forms)]
+
+
+def _names_beside(request: Request, word: Word) -> list[Word]:
+    beside = (other for other in request.words if word.start - other.end == 1 or other.start - word.end == 1)
+    names = (other for other in beside if other.text.istitle())
+    return [name for name in names if not (request.opens_sentence(name) and name.key in english())]
+
+
+def _is_near(request: Request, word: Word, meant: str) -> bool:
+    if (
+        is_scrambled(word.text)
+        or not meant.replace("'", "").isalpha()
+        or alters_sense(word.key, meant.lower())
+    ):
+        return False
+    if word.key in english():
+        return word.text.islower() and meant.lower() in alternatives(word.key)
+    may_rename = request.hasty and all(name.key in english() for name in _names_beside(request, word))
+    reach = _reach(word.key) + 1 if word.text.islower() else int(may_rename)
+    return OSA.distance(word.key, meant.lower()) <= reach
+
+
+def _rivals(request: Request, word: Word) -> dict[str, float]:
+    before, after = request.neighbours(word)
+    return doubts(before, word.key, after)
+
+
+def _cost(kind: Kind, typed: str, meant: str) -> float:
+    meant = meant.lower()
+    if kind == Kind.REAL_WORD:
+        slip = alternatives(typed).get(meant) or slip_cost(typed, meant)
+        changes_number = typed.removesuffix("s") == meant.removesuffix("s")
+        return MIX_UP_COST if slip == MIX_UP else REAL_WORD_COST + slip + NUMBER_COST * changes_number
     extra_letters = max(0, len(typed) - _SHORT_WORD) if OSA.distance(typed, meant) == 1 else 0
-    return max(0.0, TYPO_COST - DISCOUNT_A_LETTER * extra_letters) + slip_cost(typed, meant)
-
-
-def _guess(word: Word, casings: Sequence[str], spellings: Sequence[Option]) -> str:
-    if not spellings:
-        return casings[0] if casings else word.text
-    return spellings[0].text if OSA.distance(word.key, spellings[0].text.lower()) == 1 else word.text
+    cost = max(0.0, TYPO_COST - DISCOUNT_A_LETTER * extra_letters) + slip_cost(typed, meant)
+    is_obscure = len(typed) <= _SHORT_WORD + 1 and 0 < english().count(meant) < RARE_COUNT // 10
+    return cost + OBSCURE_COST * is_obscure + NAME_COST * (kind == Kind.NAME)
 
 
 def _reach(typed: str) -> int:
     return 1 if len(typed) <= _SHORT_WORD else 2
 
 
-def _is_scrambled(typed: str) -> bool:
-    """True for "caPital", false for "URLs" and for words run together, as in "userName" or "iPhone"."""
-    if len(typed) < 3 or typed[1:].islower() or typed.removesuffix("s").isupper():
-        return False
-    humps = _HUMPS.findall(typed.removeprefix("i").removeprefix("e") if typed[1].isupper() else typed)
-    return not all(len(hump) > 1 and english().count(hump.lower()) >= _RARE_COUNT for hump in humps)
+def _known_terms(typed: str) -> list[str]:
+    matches = process.extract(typed, TERMS.keys(), scorer=OSA.distance, score_cutoff=1, limit=None)
+    costs = {term: slip_cost(typed, term) for term, _, _ in matches if term != typed.removesuffix("s")}
+    return [TERMS[term] for term in sorted(costs, key=costs.__getitem__)[:_MOST_SPELLINGS]]
 
 
-def _prior(typed: str, meant: str) -> float:
-    return _COUNT_WEIGHT * math.log(min(map(english().count, meant.split()))) - slip_cost(typed, meant)
-
-
-def _shortlist(typed: str, candidates: Sequence[str]) -> list[str]:
-    priors = {meant: _prior(typed, meant) for meant in candidates if not _reverses(typed, meant)}
+def _shortlist(typed: str, candidates: Iterable[str]) -> list[str]:
+    priors = {
+        meant: _COUNT_WEIGHT * math.log(min(map(english().count, meant.split()))) - slip_cost(typed, meant)
+        for meant in candidates
+        if not alters_sense(typed, meant)
+    }
     best = sorted(priors, key=lambda meant: (-priors[meant], meant))[:_MOST_SPELLINGS]
     return [meant for meant in best if priors[meant] >= priors[best[0]] - _SHORTLIST_NATS]
 
 
-def _reverses(typed: str, meant: str) -> bool:
-    """An unlisted "unparseable" must never become "parseable". Short words seldom take these prefixes."""
-    short, long = sorted((typed, meant), key=len)
-    return len(short) > 5 and any(prefix + short == long for prefix in _NEGATING_PREFIXES)
-
-
-def _typo_repairs(typed: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def _typo_repairs(typed: str) -> Sequence[str]:
     halves = [(typed[:cut], typed[cut:]) for cut in range(1, len(typed) - 1)]
     run_together = [
         f"{left} {right}"
         for left, right in halves
         if _SMALL_WORDS & {left, right}
         and all(
-            half in _SMALL_WORDS or (len(half) > 2 and english().count(half) >= _COMMON_COUNT)
+            half in _SMALL_WORDS or (len(half) > 2 and english().count(half) >= COMMON_COUNT)
             for half in (left, right)
         )
     ]
-    return _shortlist(typed, [*english().near(typed, _reach(typed)), *run_together])
-
-
-def _real_word_repairs(typed: str, doubt: float) -> list[str]:
-    """Only a rare word beside a far more common one is doubted: "wat" for "what", "cant" for "can't"."""
-    if not 0 < english().count(typed) < _RARE_COUNT:
-        return []
-    floor = _prior(typed, typed) + doubt
-    likely = [
-        meant
-        for meant in english().near(typed, 1)
-        if meant.replace("'", "") == typed
-        or (_prior(typed, meant) > floor and meant not in (typed.removesuffix("s"), f"{typed}s"))
-    ]
-    return _shortlist(typed, likely)[:2]
+    near = english().near(typed, _reach(typed))
+    if len(typed) == _SHORT_WORD:
+        near += [meant for meant in english().near(typed, 2) if sorted(meant) == sorted(typed)]
+    if not near and len(typed) >= _LONG_WORD:
+        near = [meant for meant in english().near(typed, 3) if english().count(meant) >= RARE_COUNT]
+    return _shortlist(typed, [*near, *run_together])

@@ -21,6 +21,14 @@ def test_standard_input_and_a_glossary(halluguard, monkeypatch):
     assert result["prompt"].startswith("What is a ViT?\n\n")
 
 
+def test_a_history_and_the_switches(halluguard):
+    Path("chat.csv").write_text("role,content\nuser,Who wrote Dracula?\nassistant,Bram Stoker.\n")
+    command = ["refine", "When did he die?", "--history", "chat.csv"]
+    assert halluguard(*command).out == "- When did he die?\n+ When did Bram Stoker die?\n"
+    assert halluguard(*command, "--rewriting", "off").out == "The prompt is unchanged.\n"
+    assert halluguard(*command, "--no-cleaning").out == "The prompt is unchanged.\n"
+
+
 def test_bad_rows_are_reported_in_their_places(halluguard):
     lines = ['{"prompt": "Why is it so"}', "{oops", '{"prompt": ["a"]}', '{"prompt": ""}']
     Path("rows.jsonl").write_text("\n".join(lines))
@@ -40,6 +48,7 @@ def test_bad_rows_are_reported_in_their_places(halluguard):
         (["text", "--input", "rows.csv"], "either"),
         (["--input", "missing.csv"], "Cannot read missing.csv"),
         (["text", "--glossary", "missing.json"], "Cannot read missing.json"),
+        (["text", "--adapters", "missing"], "no adapters in missing"),
         (["whcih one is it", "--device", "abacus"], "Unknown device"),
     ],
 )

@@ -52,19 +52,25 @@ def test_the_reckless_model_does_change_plain_words(refiner):
 
 
 @pytest.mark.parametrize("span", PROTECTED)
-def test_each_kind_of_span_survives(refiner, span):
+def test_each_kind_of_span_survives(refiner, reckless_model, span):
+    reckless_model.wild = True
     assert span in refiner.refine(f"what is {span} for").text
 
 
-def test_spans_and_layout_survive_in_any_prompt(refiner):
-    @settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@pytest.mark.parametrize("rewriting", ["safe", "bold"])
+def test_spans_and_layout_survive_in_any_prompt(reckless_model, rewriting):
+    refiner, reckless_model.wild = Refiner(rewriting=rewriting), True
+
+    @settings(derandomize=True, max_examples=150, deadline=None, database=None)
     @given(st.lists(st.sampled_from(PROSE) | st.sampled_from(PROTECTED), max_size=14))
     def survive(pieces):
         typed = " ".join(pieces)
         result = refiner.refine(typed)
         start = 0
         for piece in pieces:
-            if piece in PROTECTED:
+            if piece in PROTECTED and result.stage == 3:
+                assert piece in result.text
+            elif piece in PROTECTED:
                 assert not [e for e in result.edits if e.start < start + len(piece) and e.end > start]
             start += len(piece) + 1
         assert result.text.count("\n") == typed.count("\n")
@@ -72,7 +78,9 @@ def test_spans_and_layout_survive_in_any_prompt(refiner):
     survive()
 
 
-def test_any_text_gives_edits_that_add_up(refiner):
+def test_any_text_gives_edits_that_add_up(reckless_model):
+    refiner, reckless_model.wild = Refiner(rewriting="bold"), True
+
     @settings(derandomize=True, max_examples=200, deadline=None, database=None)
     @given(st.lists(st.sampled_from(PROSE) | st.text(max_size=4) | st.sampled_from("?.:'\"\0\ud800İß")))
     def add_up(pieces):

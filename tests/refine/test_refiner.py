@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from halluguard import InputError, Refiner
+from halluguard.lm.model import LocalModel
 from halluguard.refine.refiner import MAX_CHARACTERS
 
 SOURCES = "The commitee met on tuesday and recieved teh report , as i said. What did it lern?\n" * 200
@@ -18,6 +19,10 @@ REPAIRS = [
     ("whcih plannet is closest to the sun", "Which planet is closest to the sun?", 2),
     ("Whcih river is the longest?", "Which river is the longest?", 2),
     ("wat time is it", "What time is it?", 2),
+    ("Can I have a peace of cake?", "Can I have a piece of cake?", 2),
+    ("How does you fold a shirt?", "How do you fold a shirt?", 2),
+    ("Is VERT a masked language model?", "Is BERT a masked language model?", 2),
+    ("Why does the discriminator of a GAM overfit?", "Why does the discriminator of a GAN overfit?", 2),
     ("What isthe tallest tower?", "What is the tallest tower?", 2),
     (
         "Summarise this **breifly**:\r\n\r\n- teh  first\r\n",
@@ -43,7 +48,11 @@ def test_terms_that_the_word_list_lacks_are_kept(refiner):
     prompts = [
         "How do I plot a numpy array?",
         "Is the backend slower?",
+        "Why did my mom keep practicing math in the gray sulfur mine?",
+        "Who is Tendai Mwangi at Zscaler?",
         "Is hydralazine safe with amlodipine?",
+        "How do I fit a GAM with splines in R?",
+        "Who is Michael Jordon in our sales team?",
     ]
     assert [result.text for result in refiner.refine_many(prompts)] == prompts
 
@@ -54,6 +63,36 @@ def test_terms_that_the_word_list_lacks_are_kept(refiner):
 def test_sources_above_the_question_stay_byte_for_byte(refiner, template):
     typed = template.format(sources=SOURCES, question="When was the meetnig held?")
     assert refiner.refine(typed).text == typed.replace("meetnig", "meeting")
+
+
+def test_a_lower_case_name_near_a_word_is_kept(refiner):
+    results = refiner.refine_many(["what did priya say about the budget", "send the notes to marek and anke"])
+    assert [result.stage for result in results] == [1, 1]
+
+
+def test_a_mangled_name_is_repaired_from_the_pasted_text(refiner):
+    typed = "The Orlavik bridge opened in 1962.\n\nWhen did the Orlavic bridge open?"
+    assert refiner.refine(typed).text == typed.replace("Orlavic", "Orlavik")
+
+
+def test_a_person_can_reject_a_change():
+    shown = []
+    refiner = Refiner(approve=lambda result: shown.append(result.text) or "sky" in result.text)
+    results = refiner.refine_many(["Why is it so?", "Why is it so ?", "Is the sky blue ?"])
+    assert [result.prompt for result in results] == ["Why is it so?", "Why is it so ?", "Is the sky blue?"]
+    assert (shown, results[1].stage, results[1].edits) == (["Why is it so?", "Is the sky blue?"], 0, ())
+
+
+def test_cleaning_can_be_switched_off():
+    result = Refiner(cleaning=False, glossary={"ViT": "An image model."}).refine("whcih ViT is it")
+    assert (result.text, result.descriptions) == ("whcih ViT is it", ("ViT: An image model.",))
+
+
+def test_a_clean_prompt_costs_one_pass_at_most(refiner, monkeypatch):
+    passes, read = [], LocalModel.read
+    monkeypatch.setattr(LocalModel, "read", lambda *arguments: passes.append(1) or read(*arguments))
+    assert refiner.refine("Why is the sky blue?").stage == 0
+    assert len(passes) <= 1
 
 
 def test_batches_and_threads_agree_with_single_calls(refiner):
@@ -78,8 +117,6 @@ def test_a_glossary_term_repairs_a_near_miss():
         "What is the capital of Australia?",
         "Write a haiku about rain",
         "Why did the neighbours organise a colourful programme at the theatre centre?",
-        "Why did my mom keep practicing math in the gray sulfur mine?",
-        "Who is Tendai Mwangi at Zscaler?",
         SOURCES + "\nWhat did the committee receive?",
     ],
     ids=lambda prompt: prompt[:30],
@@ -108,6 +145,9 @@ def test_long_input_costs_little(refiner, unit):
         lambda refiner: refiner.refine(None),
         lambda refiner: refiner.refine("Why?", history=["hello"]),
         lambda refiner: refiner.refine_many("one prompt"),
+        lambda refiner: refiner.refine_many(["Why?"], [[], []]),
+        lambda _: Refiner(rewriting="always"),
+        lambda _: Refiner(approve=True),
     ],
 )
 def test_unusable_input_is_refused(refiner, call):
@@ -122,8 +162,11 @@ def test_settings_are_json_and_tell_refiners_apart():
         Refiner(glossary={"a": "b"}),
         Refiner(glossary={"a": "c"}),
         Refiner(model="m"),
+        Refiner(rewriting="bold"),
+        Refiner(generate=True),
+        *(Refiner(**{part: False}) for part in ("cleaning", "descriptions", "ranking")),
     ]
-    assert len({json.dumps(refiner.settings) for refiner in refiners}) == 4
+    assert len({json.dumps(refiner.settings) for refiner in refiners}) == len(refiners) - 1
 
 
 def test_an_unknown_word_that_is_no_typo_keeps_its_case(refiner):

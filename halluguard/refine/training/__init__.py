@@ -1,0 +1,6 @@
+"""Train the refiner's adapters: the rewriter, which is a LoRA adapter, and the stage classifier."""
+
+from halluguard.refine.training.run import Material, train
+from halluguard.refine.training.settings import Settings
+
+__all__ = ["Material", "Settings", "train"]
