@@ -19,9 +19,11 @@ BASELINE = "baseline"
 DEFAULT_ARMS = (BASELINE, "mpr")
 REFINERS: dict[str, dict[str, Any]] = {
     "mpr": {},
-    "mpr-no-cleaning": {"cleaning": False},
+    # The paper generates descriptions, which the refiner does only on request. Its ablations start there.
+    "mpr-full": {"generate": True},
+    "mpr-no-cleaning": {"generate": True, "cleaning": False},
     "mpr-no-descriptions": {"descriptions": False},
-    "mpr-no-ranking": {"ranking": False},
+    "mpr-no-ranking": {"generate": True, "ranking": False},
 }
 CHAINS = ("selfcheck", "cove", "critique", "clarify")
 BUILTIN_ARMS = (BASELINE, *REFINERS, "guard", *(name + suffix for name in CHAINS for suffix in ("", "+mpr")))
@@ -59,7 +61,9 @@ class BuiltinArms:
         from halluguard.refine import Refiner
 
         if name not in self._refiners:
-            self._refiners[name] = Refiner(glossary=self.glossary, device=self.device, **REFINERS[name])
+            vetter: dict[str, Any] = {"detector": self.detector} if "generate" in REFINERS[name] else {}
+            options = REFINERS[name] | vetter
+            self._refiners[name] = Refiner(glossary=self.glossary, device=self.device, **options)
         return self._refiners[name]
 
     def _guard(self, refiner: RefinerLike, prompt: Prompt, meter: Meter) -> Attempt:

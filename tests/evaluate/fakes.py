@@ -44,8 +44,8 @@ class Chat:
 class Refiner:
     """Undoes any sabotage of the questions above."""
 
-    def __init__(self, *, cleaning=True, **options):
-        self.cleaning, self.settings = cleaning, {"cleaning": cleaning} | options
+    def __init__(self, *, cleaning=True, **_):
+        self.cleaning, self.settings = cleaning, {"cleaning": cleaning}
 
     def refine(self, text, history=None):
         from rapidfuzz.process import extractOne

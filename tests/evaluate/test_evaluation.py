@@ -8,6 +8,7 @@ import pytest
 
 from halluguard import Basis, Check, Claim, Guard, InputError, ModelError, Verdict
 from halluguard.evaluate import BUILTIN_ARMS
+from halluguard.evaluate.builtin_arms import REFINERS, BuiltinArms
 from halluguard.evaluate.folder import open_folder
 from halluguard.evaluate.intervals import mean, ratio
 from tests.evaluate import fakes
@@ -177,3 +178,10 @@ def test_a_share_of_a_loss_that_may_be_none_has_no_interval():
         "high": None,
         "n": 3,
     }
+
+
+def test_each_ablation_gives_the_real_refiner_settings_of_its_own():
+    arms = BuiltinArms({}, Detector())
+    for name in REFINERS:
+        arms.arm(name)
+    assert len({json.dumps(settings) for settings in arms.refiner_settings.values()}) == len(REFINERS)

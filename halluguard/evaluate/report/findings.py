@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from halluguard.evaluate.report.measures import MEASURES, Measure
 
 _FEWEST_QUESTIONS = 30
+_MOST_UNCLEAR = 2
 _NOUNS = {"accuracy": "accuracy", "hi": "the Hallucination Index", "risk": "the detector's risk"}
 
 
@@ -38,16 +39,33 @@ def _comparisons(summary: Mapping[str, Any], measure: Measure) -> Iterator[Findi
     elif len(summary["arms"]) == 1:
         value, estimate = measure.text(figures[measure.name]), figures["estimates"][measure.name]
         yield Finding(value, "unclear", f"For {control}, {noun} is {value} ({measure.span(estimate)}).")
-    for name, arm in summary["arms"].items():
-        clean = arm["stages"].get("0", {}).get("differences", {})
-        for differences, prompts in ((arm["sabotaged"], "sabotaged"), (clean, "clean")):
-            if difference := differences.get(measure.name):
-                where = f" on {prompts} prompts" if summary["stages"] != [0] else ""
-                finding = _change(measure, difference, name, noun + where)
-                if prompts == "sabotaged" and (share := arm["won_back"]) and (share["low"] or 0) > 0:
-                    won = " It wins back {value:.0%} of the loss ({low:.0%} to {high:.0%}).".format(**share)
-                    finding = finding._replace(text=finding.text + won)
-                yield finding
+    for prompts in ("sabotaged", "clean"):
+        what = noun + (f" on {prompts} prompts" if summary["stages"] != [0] else "")
+        found = {
+            name: finding
+            for name, arm in summary["arms"].items()
+            if (finding := _of_arm(name, arm, measure, what, is_sabotaged=prompts == "sabotaged"))
+        }
+        unclear = [name for name, finding in found.items() if finding.tone == "unclear"]
+        if len(unclear) > _MOST_UNCLEAR:
+            yield from (finding for finding in found.values() if finding.tone != "unclear")
+            text = f"No clear difference to {what} from {', '.join(unclear)}."
+            yield Finding(f"{len(unclear)} arms", "unclear", text)
+        else:
+            yield from found.values()
+
+
+def _of_arm(
+    name: str, arm: Mapping[str, Any], measure: Measure, what: str, *, is_sabotaged: bool
+) -> Finding | None:
+    differences = arm["sabotaged"] if is_sabotaged else arm["stages"].get("0", {}).get("differences", {})
+    if measure.name not in differences:
+        return None
+    finding, share = _change(measure, differences[measure.name], name, what), arm["won_back"]
+    if is_sabotaged and share and (share["low"] or 0) > 0:
+        won = "It wins back {value:.0%} of the loss ({low:.0%} to {high:.0%}).".format(**share)
+        return finding._replace(text=f"{finding.text} {won}")
+    return finding
 
 
 def _change(measure: Measure, difference: Mapping[str, Any], subject: str, what: str) -> Finding:

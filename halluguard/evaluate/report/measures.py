@@ -32,8 +32,10 @@ class Measure:
         return f"{write(estimate['low'])} to {write(estimate['high'])}"
 
     def tone(self, difference: Estimate, centre: float = 0.0) -> str:
-        """`better` or `worse` only where the whole interval says so."""
+        """`better` or `worse` only where the whole interval says so, and the figure as written does too."""
         if difference["low"] is None or difference["low"] <= centre <= difference["high"]:
+            return "unclear"
+        if self.signed(difference["value"] - centre) == self.signed(0):
             return "unclear"
         return "better" if (difference["value"] > centre) == self.higher_is_better else "worse"
 
