@@ -54,9 +54,8 @@ class Adapters:
                     f"{FORMAT_VERSION}: upgrade halluguard-middleware."
                 )
             digests = fields.pop("sha256")
-            adapters = cls(
-                **fields, **{part: (folder / f"{part}.safetensors").read_bytes() for part in _PARTS}
-            )
+            fields |= {part: (folder / f"{part}.safetensors").read_bytes() for part in _PARTS}
+            adapters = cls(**fields)
             if adapters.description()["sha256"] != digests:
                 raise ValueError("their weights fail their checksum")
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:

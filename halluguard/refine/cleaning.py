@@ -1,6 +1,7 @@
 """Stages 1 and 2: screen by word lists, classify in one pass, rank the repairs of the words it points at."""
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 
 from halluguard.refine.capitals import is_scrambled
 from halluguard.refine.clues import aligned, chunks_of
@@ -26,6 +27,7 @@ FLOORS = {Kind.TYPO: -4.0, Kind.REAL_WORD: -1.5, Kind.NAME: -1.0}
 # Above these odds, a word that no list could repair is worth asking the adapter about.
 SURELY_WRONG = 3.0
 _MOST_SUSPECTS = 24
+_MOST_CHARACTERS = 1600
 _LONGEST_FOR_THE_ADAPTER = 200
 
 
@@ -35,10 +37,8 @@ class Cleaner:
 
     def clean(self, drafts: Sequence[Draft], may_need_rewriting: Callable[[Draft], bool]) -> None:
         """Give each draft its edits. One that may need rewriting is classified in any case."""
-        requests = [request for draft in drafts for request in draft.requests]
-        self._diagnose(
-            requests, {request for draft in filter(may_need_rewriting, drafts) for request in draft.requests}
-        )
+        requests = [request for draft in drafts for request in _affordable(draft)]
+        self._diagnose(requests, {draft.requests[0] for draft in drafts if may_need_rewriting(draft)})
         self._repair([found for draft in drafts for found in self._suspects(draft)[:_MOST_SUSPECTS]])
         self._repair(self._ask_adapter(requests))
         for draft in drafts:
@@ -114,6 +114,14 @@ class Cleaner:
                 if meant and meant.key != word.key:
                     found.append(suspect(request, word, self._glossary, meant.word))
         return [one for one in found if one]
+
+
+def _affordable(draft: Draft) -> list[Request]:
+    """Requests can hold long quotations, so a prompt with many has only its first ones read by the model."""
+    totals = accumulate(request.span[1] - request.span[0] for request in draft.requests)
+    return [
+        request for request, total in zip(draft.requests, totals, strict=True) if total <= _MOST_CHARACTERS
+    ]
 
 
 def _is_hasty(request: Request) -> bool:

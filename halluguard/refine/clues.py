@@ -71,9 +71,9 @@ def clues_of(chunks: Sequence[Chunk]) -> list[list[float]]:
 
 def aligned(typed: Sequence[Chunk], meant: Sequence[Chunk]) -> dict[int, Chunk]:
     """Pair each typed chunk with the one that it stands for, where that is the same word or a near one."""
-    keys = ([chunk.key for chunk in chunks] for chunks in (typed, meant))
+    old, new = ([chunk.key for chunk in chunks] for chunks in (typed, meant))
     pairs = {}
-    for _, start, end, first, last in SequenceMatcher(None, *keys, autojunk=False).get_opcodes():
+    for _, start, end, first, last in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         for at in range(start, end):
             near = (place for place in range(first, last) if _is_near(typed[at].key, meant[place].key))
             if (place := next(near, None)) is not None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 
 def _partners(groups: str) -> dict[str, list[str]]:
-    partners = defaultdict(list)
+    partners: dict[str, list[str]] = defaultdict(list)
     for group in (line.split("/") for line in groups.split()):
         for word in group:
             partners[word] += [other for other in group if other != word]
