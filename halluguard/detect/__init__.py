@@ -1,18 +1,21 @@
 """The ReFL detector. Importing it loads no torch."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from halluguard.detect.detector import Detector
+from halluguard.detect.method import Method
 
 if TYPE_CHECKING:
     from halluguard.detect.training.calibrate import calibrate
+    from halluguard.detect.training.fitting import fit
 
-__all__ = ["Detector", "calibrate"]
+__all__ = ["Detector", "Method", "calibrate", "fit"]
+
+_LAZY = {"calibrate": "calibrate", "fit": "fitting"}
 
 
 def __getattr__(name: str) -> object:
-    if name != "calibrate":
+    if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from halluguard.detect.training.calibrate import calibrate
-
-    return calibrate
+    return getattr(import_module(f"{__name__}.training.{_LAZY[name]}"), name)

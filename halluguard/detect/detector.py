@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from halluguard.detect.plan import Plan, Planner, Task
-from halluguard.detect.probe import SHIPPED, Probe, load_probes
+from halluguard.detect.probe import SHIPPED, Probe, load_probes, locate
 from halluguard.detect.verdicts import Scored, judge
 from halluguard.errors import InputError, ProbeError
 from halluguard.lm.names import Precision
@@ -30,7 +30,8 @@ class Detector:
     """Reads each claim of an answer through a local model. Safe under threads.
 
     Args:
-        probe: A folder written by `calibrate`. It replaces the shipped probe of each basis that it holds.
+        probe: A folder written by `fit` or `calibrate`, or its id on the Hugging Face Hub. It replaces the
+            shipped probe of each basis that it holds.
         device: "cpu", "cuda" or "mps"; by default the best at hand.
         precision: "fp32", "bf16", "fp16", "int8" or "4bit"; by default the float that is fast on the device.
     """
@@ -42,7 +43,7 @@ class Detector:
         *,
         precision: Precision | None = None,
     ) -> None:
-        self._own_probes = load_probes(Path(probe).expanduser()) if probe is not None else {}
+        self._own_probes = load_probes(locate(probe)) if probe is not None else {}
         self._device, self._precision = device, precision
         self._scorers: dict[Basis, Scorer] = {}
         self._lock = threading.Lock()

@@ -42,12 +42,33 @@ class Projection(nn.Module):
         _, strengths, directions = torch.pca_lowrank(
             (states - self.mean) / spread, self.components.shape[1], niter=3
         )
+        # Few or repeated rows leave directions with nothing in them, which must not be blown up.
+        strengths = strengths.clamp_min(1e-3 * strengths.mean())
         # Half-way to whitening: weak directions count for more, but not as much as strong ones.
         scales = (strengths * strengths.mean() / len(states)).sqrt()
         self.components = (directions / scales / spread[:, None]).contiguous()
 
     def forward(self, states: Tensor) -> Tensor:
         return (states.flatten(1).to(self.mean) - self.mean) @ self.components
+
+
+class Scaling(nn.Module):
+    """Standardised states, whole. In place of a projection, it makes a claim's summary its cue alone."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(size))
+        self.register_buffer("spread", torch.ones(size))
+
+    def fit(self, states: Tensor) -> None:
+        states = states.flatten(1).float()
+        self.mean, self.spread = states.mean(0), states.std(0).clamp_min(1e-4)
+
+    def forward(self, states: Tensor) -> Tensor:
+        return (states.flatten(1).to(self.mean) - self.mean) / self.spread
 
 
 def request_for(task: Task) -> Request:
@@ -63,27 +84,41 @@ def read_tasks(reader: Reader, tasks: Sequence[Task]) -> Iterator[list[tuple[Tas
         yield [(task, reading) for request, reading in step.items() for task in asking[request]]
 
 
-def extract(projection: Projection, step: Sequence[tuple[Task, Reading]]) -> list[Features]:
+def summarised(summary: Tensor, evidence: Evidence | None = None) -> Features:
+    return Features(summary, summary.new_empty(0), summary.new_empty(0, 0), evidence)
+
+
+def extract(projection: Projection | Scaling, step: Sequence[tuple[Task, Reading]]) -> list[Features]:
+    """Everything stays on the projection's device, and nothing waits for it."""
+    cues = projection(torch.stack([reading.cue for _, reading in step]))
+    if isinstance(projection, Scaling):
+        return [summarised(cue, _closest(task)) for (task, _), cue in zip(step, cues, strict=True)]
     sources = {id(reading.source): reading.source for task, reading in step if task.window}
     projected = {key: projection(states) for key, states in sources.items()}
     own = projection(torch.cat([reading.states for _, reading in step])).split(
         [len(r.states) for _, r in step]
     )
-    cues = projection(torch.stack([reading.cue for _, reading in step]))
     features = []
     for (task, reading), states, cue in zip(step, own, cues, strict=True):
-        summary = torch.cat([cue, states[-1], states.mean(0)]).cpu()
+        summary = torch.cat([cue, states[-1], states.mean(0)])
         if task.index is None or task.window is None:
-            features.append(Features(summary, torch.zeros(0), torch.zeros(0, 0)))
+            features.append(summarised(summary))
             continue
         aligned = alignment.align(states, projected[id(reading.source)])
         wording = overlap.measure(task.claim, task.index, task.window)
-        tokens = torch.cat([states, aligned.matches, aligned.by_token], dim=1).cpu()
-        tokens = torch.cat([tokens, _by_token(wording, reading.offsets)], dim=1)
+        by_word = _by_token(wording, reading.offsets).to(states, non_blocking=True)
+        tokens = torch.cat([states, aligned.matches, aligned.by_token, by_word], dim=1)
         evidence = Evidence(wording.closest.passage, wording.closest.text)
-        measures = torch.cat([aligned.whole.cpu(), torch.tensor(wording.whole)])
+        measures = torch.cat([aligned.whole, torch.tensor(wording.whole).to(states, non_blocking=True)])
         features.append(Features(summary, measures, tokens, evidence))
     return features
+
+
+def _closest(task: Task) -> Evidence | None:
+    if task.index is None or task.window is None:
+        return None
+    closest = overlap.measure(task.claim, task.index, task.window).closest
+    return Evidence(closest.passage, closest.text)
 
 
 def _by_token(wording: overlap.Overlap, offsets: Sequence[tuple[int, int]]) -> Tensor:

@@ -26,6 +26,10 @@ class Demonstration:
     question: str = ""
     evidence: str = ""
 
+    @property
+    def is_correction(self) -> bool:
+        return self.predicted not in (None, self.label)
+
 
 class Branch(NamedTuple):
     ids: list[int]
@@ -53,12 +57,29 @@ def _gist(question: str) -> str:
 
 def prefix(demonstrations: Sequence[Demonstration]) -> str:
     """Demonstrations without a prediction give a standard few-shot prompt."""
+    return instruction(demonstrations) + worked(demonstrations)
+
+
+def instruction(demonstrations: Sequence[Demonstration]) -> str:
     grounded = any(shown.evidence for shown in demonstrations)
-    text = _INSTRUCTION.format(criterion="supported by its source" if grounded else "true")
-    for shown in demonstrations:
-        labels = shown.label if shown.predicted is None else f"{shown.predicted} Correct: {shown.label}"
-        text += f"{opening(shown.question, shown.evidence)} {shown.statement}{CUE} {labels}\n\n"
-    return text
+    return _INSTRUCTION.format(criterion="supported by its source" if grounded else "true")
+
+
+def worked(demonstrations: Sequence[Demonstration]) -> str:
+    return "".join(
+        f"{asked(shown)}{'' if shown.predicted is None else feedback(shown.predicted)} {shown.label}\n\n"
+        for shown in demonstrations
+    )
+
+
+def asked(shown: Demonstration) -> str:
+    """Up to where the label is predicted."""
+    return f"{opening(shown.question, shown.evidence)} {shown.statement}{CUE}"
+
+
+def feedback(predicted: bool) -> str:
+    """From the cue to where the correct label stands."""
+    return f" {predicted} Correct:"
 
 
 def branch(tokenizer: Tokenizer, claim: Span) -> Branch:

@@ -7,10 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
 
-from halluguard.detect.features import CLAIM_MEASURES, TOKEN_MEASURES, Features, Projection
+from halluguard.detect.features import CLAIM_MEASURES, TOKEN_MEASURES, Features, Projection, Scaling
+from halluguard.detect.method import Head
 
 _WIDTH = 64
 _COMPARED = 32
+_PAPER_WIDTHS = (256, 128, 64)
 # Most tokens are right, and a claim's score sums over them.
 _TOKEN_PRIOR = -3.0
 
@@ -24,12 +26,45 @@ class Batch(NamedTuple):
 
     @classmethod
     def of(cls, claims: Sequence[Features]) -> "Batch":
+        summaries = torch.stack([claim.summary for claim in claims])
         return cls(
-            torch.stack([claim.summary for claim in claims]),
+            summaries,
             torch.stack([claim.measures for claim in claims]),
             torch.cat([claim.tokens for claim in claims]).float(),
-            torch.repeat_interleave(torch.tensor([len(claim.tokens) for claim in claims])),
+            owners([len(claim.tokens) for claim in claims], summaries.device),
         )
+
+
+def probe_device(model_device: torch.device) -> torch.device:
+    """MPS lacks some of the operations that fit a probe, and gains nothing on so small a network."""
+    return torch.device("cpu") if model_device.type == "mps" else model_device
+
+
+def owners(sizes: Sequence[int], device: torch.device) -> Tensor:
+    """For consecutive runs of these sizes, the run that each item belongs to."""
+    return torch.repeat_interleave(torch.tensor(sizes)).to(device, non_blocking=True)
+
+
+def soft_maximum(scores: Tensor, owner: Tensor, count: int) -> Tensor:
+    """The log-sum-exp of each owner's scores."""
+    worst = scores.new_zeros(count).scatter_reduce(0, owner, scores.detach(), "amax", include_self=False)
+    return worst + scores.new_zeros(count).index_add(0, owner, (scores - worst[owner]).exp()).log()
+
+
+class PaperMember(nn.Module):
+    """The paper's classifier of one state, which is linear without its hidden layers."""
+
+    def __init__(self, size: int, hidden: Sequence[int]) -> None:
+        super().__init__()
+        self.layers = nn.Sequential()
+        for width in hidden:
+            self.layers.extend([nn.Linear(size, width), nn.ReLU()])
+            size = width
+        self.layers.append(nn.Linear(size, 1))
+
+    def forward(self, batch: Batch) -> Tensor:
+        scores: Tensor = self.layers(batch.summaries)[:, 0]
+        return scores
 
 
 class KnowledgeMember(nn.Module):
@@ -69,9 +104,10 @@ class EvidenceMember(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         tokens, owner, claims = self._tokens(batch), batch.owner, len(batch.summaries)
         scores = self.token_score(tokens)[:, 0] + _TOKEN_PRIOR
-        worst = scores.new_zeros(claims).scatter_reduce(0, owner, scores.detach(), "amax", include_self=False)
-        pooled = worst + scores.new_zeros(claims).index_add(0, owner, (scores - worst[owner]).exp()).log()
-        mean = tokens.new_zeros(claims, _WIDTH).index_add(0, owner, tokens) / owner.bincount()[:, None]
+        pooled = soft_maximum(scores, owner, claims)
+        # Not `bincount`, which waits for the device.
+        counts = scores.new_zeros(claims).index_add(0, owner, torch.ones_like(scores))
+        mean = tokens.new_zeros(claims, _WIDTH).index_add(0, owner, tokens) / counts[:, None]
         whole = self.claim_score(torch.cat([mean, self.summary(batch.summaries), batch.measures], dim=1))
         return torch.add(pooled, whole[:, 0])
 
@@ -94,12 +130,32 @@ class EvidenceMember(nn.Module):
 
 
 class ProbeNetwork(nn.Module):
-    def __init__(self, *, size: int, rank: int, members: int, with_evidence: bool) -> None:
+    def __init__(
+        self,
+        *,
+        size: int,
+        rank: int,
+        members: int,
+        with_evidence: bool,
+        head: str = Head.POOLED,
+    ) -> None:
         super().__init__()
-        self.sizes = {"size": size, "rank": rank, "members": members, "with_evidence": with_evidence}
-        self.projection = Projection(size, rank)
-        member = EvidenceMember if with_evidence else KnowledgeMember
-        self.members = nn.ModuleList(member(rank) for _ in range(members))
+        self.sizes = {
+            "size": size,
+            "rank": rank,
+            "members": members,
+            "with_evidence": with_evidence,
+            "head": str(head),
+        }
+        self.projection: Projection | Scaling
+        if Head(head) == Head.POOLED:
+            self.projection = Projection(size, rank)
+            member = EvidenceMember if with_evidence else KnowledgeMember
+            self.members = nn.ModuleList(member(rank) for _ in range(members))
+        else:
+            self.projection = Scaling(size)
+            hidden = _PAPER_WIDTHS if head == Head.MLP else ()
+            self.members = nn.ModuleList(PaperMember(size, hidden) for _ in range(members))
 
     def forward(self, batch: Batch) -> Tensor:
         """Return each claim's log-odds of being wrong, before calibration."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import tempfile
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -10,12 +11,14 @@ from typing import Any
 
 from halluguard.detect.calibration import Band, Calibration
 from halluguard.detect.layout import Demonstration
-from halluguard.errors import ProbeError
+from halluguard.detect.two_pass import TwoPass
+from halluguard.errors import ModelError, ProbeError
 from halluguard.results import Basis
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "probes"
 _DESCRIPTION, _WEIGHTS = "probe.json", "weights.safetensors"
+_HUB_ID = re.compile(r"(?P<name>(?P<owner>\w[\w.-]*)/\w[\w.-]*)(?:@(?P<revision>\w[\w./-]*))?")
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class Probe:
     """Each set's name, and its terms."""
     weights: bytes
     languages: tuple[str, ...] = ("en",)
+    two_pass: TwoPass | None = None
+    """The paper's literal recipe, which makes `demonstrations` a pool to draw from."""
 
     def description(self) -> dict[str, Any]:
         fields = asdict(self)
@@ -82,6 +87,9 @@ class Probe:
     @classmethod
     def _from_description(cls, fields: Mapping[str, Any], weights: bytes) -> "Probe":
         bands = tuple(Band(**band) for band in fields["calibration"]["bands"])
+        if two_pass := fields.get("two_pass"):
+            shots = tuple(Demonstration(**shown) for shown in two_pass["shots"])
+            two_pass = TwoPass(**two_pass | {"shots": shots})
         return cls(
             basis=Basis(fields["basis"]),
             model=BaseModel(**fields["model"]),
@@ -92,6 +100,7 @@ class Probe:
             training_sets=fields["training_sets"],
             weights=weights,
             languages=tuple(fields["languages"]),
+            two_pass=two_pass,
         )
 
 
@@ -112,11 +121,40 @@ def require_writable(folder: Path) -> None:
         raise ProbeError(f"{folder} is taken by other files: choose a new folder.")
 
 
+def locate(probe: str | Path) -> Path:
+    """A folder, or else `owner/name[@revision]` on the Hugging Face Hub, which is downloaded once."""
+    folder = Path(probe).expanduser()
+    hub_id = _HUB_ID.fullmatch(probe if isinstance(probe, str) else probe.as_posix())
+    # A misspelt name in a folder that exists is a mistake, and is not sent anywhere.
+    if hub_id is None or Path(hub_id["owner"]).exists():
+        return folder
+    from halluguard.lm.hub import download
+
+    files = [
+        f"{place}{name}"
+        for place in ("", *(f"{basis}/" for basis in Basis))
+        for name in (_DESCRIPTION, _WEIGHTS)
+    ]
+    try:
+        return download(
+            hub_id["name"],
+            hub_id["revision"],
+            files,
+            needed=[f"**/{_WEIGHTS}"],
+            what="probe",
+            subfolders=True,
+        )
+    except ModelError as error:
+        raise ProbeError(f"There is no folder {probe}. {error}") from error
+
+
 def load_probes(folder: Path) -> dict[Basis, Probe]:
     """Load one probe, or a folder that has a subfolder for each of some bases."""
     folders = [
         path for path in (folder, *(folder / basis for basis in Basis)) if (path / _DESCRIPTION).exists()
     ]
     if not folders:
-        raise ProbeError(f"There is no probe in {folder}: name a folder that `halluguard calibrate` wrote.")
+        raise ProbeError(
+            f"There is no probe in {folder}: name a folder that `halluguard fit` or `calibrate` wrote."
+        )
     return {probe.basis: probe for probe in map(Probe.load, folders)}

@@ -7,7 +7,7 @@ import safetensors.torch
 import torch
 
 from halluguard.detect.features import extract, read_tasks
-from halluguard.detect.network import Batch, ProbeNetwork
+from halluguard.detect.network import Batch, ProbeNetwork, probe_device
 from halluguard.detect.plan import Task
 from halluguard.detect.probe import Probe
 from halluguard.detect.reader import Reader, StateSource
@@ -30,23 +30,23 @@ class Scorer:
                 f"is {shape}: use the model that it was made for."
             )
         self.model = model
-        self._reader = Reader(model, probe.demonstrations, probe.layers)
+        self._reader = Reader(model, probe.demonstrations, probe.layers, probe.two_pass)
         try:
             # On the meta device, building the network draws nothing from the caller's random numbers.
             with torch.device("meta"):
                 self._network = ProbeNetwork(**probe.network)
             self._network.load_state_dict(safetensors.torch.load(probe.weights), assign=True)
-        except (RuntimeError, TypeError) as error:
+        except (RuntimeError, TypeError, ValueError) as error:
             raise ProbeError(
                 f"The {probe.basis} probe's weights do not fit its description: make it again."
             ) from error
-        self._network.float().eval().requires_grad_(False).projection.to(model.device)
+        self._network.float().eval().requires_grad_(False).to(probe_device(model.device))
 
     def score(self, tasks: Sequence[Task]) -> Iterator[dict[Task, Scored]]:
         """Yield scores a step at a time, so that the caller can stop early."""
         for step in read_tasks(self._reader, tasks):
             features = extract(self._network.projection, step)
-            scores = self._network(Batch.of(features))
+            scores = self._network(Batch.of(features)).cpu()
             if not scores.isfinite().all():
                 raise ModelError(f"The model overflowed at {self.model.precision}: use precision='fp32'.")
             yield {

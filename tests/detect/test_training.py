@@ -1,15 +1,16 @@
 import random
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
 
 from halluguard import Basis, Detector, InputError
-from halluguard.detect import calibrate
+from halluguard.detect import Method, calibrate
 from halluguard.detect.training import own_sets
 from halluguard.detect.training.build import build_probe
 from halluguard.detect.training.examples import Example, take
-from halluguard.detect.training.fit import Schedule
+from halluguard.detect.training.fit import Schedule, plan_examples
 from halluguard.detect.training.recipes import RECIPES, Source
 from halluguard.detect.training.thresholds import Achieved, Labelled, Target, fit_calibration
 from halluguard.lm.model import LocalModel
@@ -39,10 +40,10 @@ def test_a_margin_widens_what_is_unsure():
     assert careful.pass_below < plain.pass_below <= plain.flag_above < careful.flag_above
 
 
-def test_swapped_labels_are_noticed():
+def test_scores_that_say_nothing_give_every_answer_the_same_risk():
     answers = [answer._replace(wrong=not answer.wrong) for answer in simulated(random.Random(0), 100, 1)]
-    with pytest.raises(InputError, match="1 means wrong"):
-        fit_calibration(answers, Target(0.1, 0.1))
+    calibration = fit_calibration(answers, Target(0.1, 0.1))
+    assert calibration.risk([-3]) == calibration.risk([3, 1]) == 0.5
 
 
 def test_splits_share_no_group():
@@ -87,6 +88,7 @@ def test_calibrate_saves_a_probe_that_the_detector_uses(detector, tmp_path):
     [
         (labelled_rows(10), {}, "5 right answers"),
         ([*labelled_rows(20), {"answer": "Yes.", "wrong": "maybe"}], {}, "Row 21"),
+        ([row | {"wrong": not row["wrong"]} for row in labelled_rows(20)], {}, "1 means wrong"),
         (labelled_rows(20), {"false_alarms": 10}, "between 0 and 1"),
     ],
 )
@@ -105,17 +107,20 @@ def test_a_probe_is_built_and_rebuilt_from_its_cache(tmp_path, monkeypatch):
     source = Source("prices", "test data", lambda _: examples, calibrates=1)
     recipe = replace(
         RECIPES[Basis.CONTEXT],
-        layers=(2,),
         demonstrations=2,
         rank=8,
         schedule=Schedule(8, 1e-2, 0),
         sources=(source,),
     )
     model = LocalModel("HuggingFaceTB/SmolLM2-135M-Instruct", None, torch.device("cpu"), "fp32")
-    probe, _ = build_probe(Basis.CONTEXT, recipe, model, tmp_path, tmp_path / "cache")
+    planned = {source: plan_examples(examples, Basis.CONTEXT)}
+    build = partial(
+        build_probe, Basis.CONTEXT, recipe, planned, model, Method(layers=[2]), cache=tmp_path / "cache"
+    )
+    probe = build().probe
     probe.save(tmp_path / "probe")
     rows = [{"answer": f"It costs {price}.", "context": "It costs 85."} for price in (85, 61)]
     assert [check.verdict for check in Detector(tmp_path / "probe").check_many(rows)] == ["passed", "flagged"]
 
     monkeypatch.setattr(model, "read", None)
-    assert build_probe(Basis.CONTEXT, recipe, model, tmp_path, tmp_path / "cache")[0] == probe
+    assert build().probe == probe

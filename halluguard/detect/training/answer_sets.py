@@ -71,13 +71,18 @@ def factcheck_bench(data: Path, split: Split) -> list[Example]:
     return examples
 
 
-def truthfulqa(data: Path, most: int) -> list[Example]:
-    """One right and one wrong answer for each question."""
+def truthfulqa_verdicts(data: Path) -> dict[str, dict[bool, list[str]]]:
+    """Each question's short answers, by whether they were judged wrong."""
     answers: dict[str, dict[bool, list[str]]] = {}
     for row in read_records(data / "answers/truthfulqa/finetune_truth.jsonl.gz", ["prompt", "completion"]):
         question, _, answer = row["prompt"].removeprefix("Q: ").removesuffix("\nTrue:").partition("\nA: ")
         if 0 < len(answer) < 150:
             answers.setdefault(question, {}).setdefault(row["completion"].strip() == "no", []).append(answer)
+    return answers
+
+
+def truthfulqa(data: Path, most: int) -> list[Example]:
+    """One right and one wrong answer for each question."""
     return [
         Example(
             min(choices, key=lambda answer: position(question + answer)),
@@ -86,7 +91,7 @@ def truthfulqa(data: Path, most: int) -> list[Example]:
             question,
             question,
         )
-        for question, by_label in take(answers.items(), "train", 0, most)
+        for question, by_label in take(truthfulqa_verdicts(data).items(), "train", 0, most)
         for wrong, choices in by_label.items()
     ]
 

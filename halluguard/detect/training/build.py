@@ -1,97 +1,141 @@
-"""Build a probe from a recipe: demonstrations, states, network, thresholds."""
+"""Build a probe from a recipe: demonstrations, layers, states, network, thresholds."""
 
-import hashlib
-import json
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import NormalDist
+from typing import NamedTuple
 
 import safetensors.torch
 import torch
 
-from halluguard.detect.evidence import WINDOW_BYTES
 from halluguard.detect.layout import Demonstration
-from halluguard.detect.network import ProbeNetwork
+from halluguard.detect.method import Head, Method
+from halluguard.detect.network import ProbeNetwork, probe_device
 from halluguard.detect.probe import BaseModel, Probe
-from halluguard.detect.reader import Reader
+from halluguard.detect.reader import Reader, StateSource
 from halluguard.detect.scorer import model_shape
-from halluguard.detect.training import fit
+from halluguard.detect.training import fit, own_sets
 from halluguard.detect.training.cache import CachedModel
-from halluguard.detect.training.demonstrations import choose_demonstrations
-from halluguard.detect.training.examples import Example
-from halluguard.detect.training.own_sets import demonstration_pool
+from halluguard.detect.training.demonstrations import Prompt, choose_prompt
 from halluguard.detect.training.recipes import Recipe, Source
+from halluguard.detect.training.sweep import Planned, sweep
 from halluguard.detect.training.thresholds import Labelled, Target, fit_calibration
+from halluguard.errors import InputError
 from halluguard.lm.model import LocalModel
+from halluguard.lm.passes import OUTPUT
 from halluguard.results import Basis
 
-_ERROR_RATE = 0.1
-_MEMBERS = 5
+ERROR_RATES = Target(false_alarms=0.1, misses=0.1)
+_PAPER_TRIPLETS = 4
 
 HeldOut = dict[Source, list[tuple[fit.Prepared, list[float]]]]
 
 
+class Built(NamedTuple):
+    probe: Probe
+    held_out: HeldOut
+    """Every example, with scores from members that were not trained on it."""
+    sweep: dict[int, float]
+    """The AUROC of each layer that was tried."""
+
+
 def build_probe(
-    basis: Basis, recipe: Recipe, model: LocalModel, data: Path, cache: Path
-) -> tuple[Probe, HeldOut]:
-    """Return the probe, and every example with scores from members that were not trained on it."""
-    torch.manual_seed(0)
-    demonstrations = _demonstrations(recipe, model, cache)
-    reader = Reader(CachedModel(model, cache / "states"), demonstrations, recipe.layers)
+    basis: Basis,
+    recipe: Recipe,
+    planned: Mapping[Source, Planned],
+    model: LocalModel,
+    method: Method,
+    *,
+    pool: Sequence[Demonstration] | None = None,
+    target: Target = ERROR_RATES,
+    cache: Path | None = None,
+) -> Built:
+    """`method` overrides the recipe, and `pool` the project's own demonstrations."""
+    states = CachedModel(model, cache / "states") if cache else model
+    head = Head(method.head or (Head.MLP if method.literal else Head.POOLED))
+    prompt = _prompt(states, recipe, method, pool)
+    # A statement that the prompt shows with its label would be no test. Two passes never draw a claim's own.
+    shown = {replace(item, predicted=None) for item in prompt.demonstrations if not prompt.two_pass}
+    planned = {
+        source: [row for row in rows if row[0].demonstration not in shown] for source, rows in planned.items()
+    }
+    trained_on = [source for source in planned if source.weight]
+    sets = [planned[source] for source in trained_on]
+    torch.manual_seed(method.seed)
+    layers, aurocs = _given_layers(recipe, model, method), {}
+    if not layers:
+        aurocs = sweep(states, prompt, sets, head)
+        count = len(recipe.layers) if head == Head.POOLED else 1
+        layers = sorted(sorted(aurocs, key=aurocs.__getitem__, reverse=True)[:count])
+
+    reader = Reader(states, prompt.demonstrations, layers, prompt.two_pass)
+    size = _state_size(model, layers)
     network = ProbeNetwork(
-        size=len(recipe.layers) * model.config.hidden_size,
-        rank=recipe.rank,
-        members=_MEMBERS,
+        size=size,
+        rank=min(recipe.rank, size, sum(map(len, sets))) if head == Head.POOLED else 0,
+        members=fit.FOLDS,
         with_evidence=basis != Basis.KNOWLEDGE,
-    )
-    planned = {source: fit.plan_examples(_examples(source, data), basis) for source in recipe.sources}
-    trained_on = [source for source in recipe.sources if source.weight]
-    fit.fit_projection(network.projection, reader, [planned[source] for source in trained_on])
+        head=head,
+    ).to(probe_device(model.device))
+    fit.fit_projection(network.projection, reader, sets)
     prepared = {source: fit.prepare(network.projection, reader, rows) for source, rows in planned.items()}
 
     training = [
         row for source in trained_on for row in fit.weighted(prepared[source], source.weight, source.balanced)
     ]
-    scores = iter(fit.fit_members(network, training, recipe.schedule))
+    scores = iter(fit.fit_members(network, training, fit.schedule_for(head, recipe.schedule, len(training))))
     held_out = {
         source: list(zip(rows, scores if source.weight else fit.predict(network, rows), strict=False))
         for source, rows in prepared.items()
     }
-    target = Target(_ERROR_RATE, _ERROR_RATE, margin=NormalDist().inv_cdf(recipe.confidence))
+    weights = {name: fit.finite(value.half()).cpu() for name, value in network.state_dict().items()}
+    target = target._replace(margin=NormalDist().inv_cdf(recipe.confidence))
     probe = Probe(
         basis=basis,
         model=BaseModel(model.name, model.revision, model_shape(model.config), model.precision),
-        layers=recipe.layers,
-        demonstrations=tuple(demonstrations),
+        layers=tuple(layers),
+        demonstrations=prompt.demonstrations,
         network=network.sizes,
         calibration=fit_calibration(list(_calibration_rows(held_out)), target, recipe.answer_weight),
-        training_sets={source.name: source.terms for source in recipe.sources},
-        weights=safetensors.torch.save({name: value.half() for name, value in network.state_dict().items()}),
+        training_sets={source.name: source.terms for source in planned},
+        weights=safetensors.torch.save(weights),
+        two_pass=prompt.two_pass,
     )
-    return probe, held_out
+    return Built(probe, held_out, aurocs)
 
 
-def _demonstrations(recipe: Recipe, model: LocalModel, cache: Path) -> list[Demonstration]:
-    pool = demonstration_pool(recipe.demonstration_pool)
-    key = hashlib.sha256(
-        repr((model.name, model.revision, pool, recipe.demonstrations)).encode()
-    ).hexdigest()[:16]
-    path = cache / f"demonstrations-{key}.json"
-    if not path.exists():
-        chosen = choose_demonstrations(model, pool, recipe.demonstrations)
-        cache.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps([asdict(shown) for shown in chosen]))
-    return [Demonstration(**shown) for shown in json.loads(path.read_text())]
+def _prompt(
+    model: StateSource, recipe: Recipe, method: Method, pool: Sequence[Demonstration] | None
+) -> Prompt:
+    usual = _PAPER_TRIPLETS if method.literal else recipe.demonstrations
+    return choose_prompt(
+        model,
+        pool or own_sets.demonstration_pool(recipe.demonstration_pool),
+        usual if method.k is None else method.k,
+        method.correction_ratio,
+        literal=method.literal,
+        reserve=() if pool else own_sets.reserve_pool(recipe.demonstration_pool),
+        seed=method.seed,
+    )
 
 
-def _examples(source: Source, data: Path) -> list[Example]:
-    # A longer document is ranked anew for each of its answers, which costs many times as much to read.
-    return [
-        example
-        for example in source.load(data)
-        if sum(len(passage.encode()) for passage in example.passages) < WINDOW_BYTES
-    ]
+def _given_layers(recipe: Recipe, model: LocalModel, method: Method) -> Sequence[int]:
+    """Empty where a sweep has to find them."""
+    if method.layers:
+        return () if isinstance(method.layers, str) else method.layers
+    if method.literal:
+        return (OUTPUT,)
+    return recipe.layers if model.name == recipe.model else ()
+
+
+def _state_size(model: LocalModel, layers: Sequence[int]) -> int:
+    hidden = int(model.config.hidden_size)
+    last = getattr(model.config, "word_embed_proj_dim", hidden)  # Some OPT models narrow their last state.
+    widths = {last if layer == OUTPUT else hidden for layer in layers}
+    if len(widths) > 1:
+        raise InputError(f"The last state of {model.name} is narrower than its layers: read it alone.")
+    return len(layers) * widths.pop()
 
 
 def _calibration_rows(held_out: HeldOut) -> Iterator[Labelled]:

@@ -1,12 +1,15 @@
 """Keep hidden states on disk, so that a long run resumes and a second one is quick."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
+from torch import Tensor
 
+from halluguard.errors import InputError
 from halluguard.lm.model import LocalModel
 from halluguard.lm.packing import Tokens, Tree, TreeStates, unpack
 
@@ -18,21 +21,54 @@ class CachedModel:
         self.tokenizer, self.config = model.tokenizer, model.config
         self.device, self.precision = model.device, model.precision
         self._model, self._folder = model, folder
-        folder.mkdir(parents=True, exist_ok=True)
+        # A model's own folder has no revision, and its weights may be written again.
+        written = [path.stat().st_mtime_ns for path in sorted(Path(model.name).glob("*.safetensors"))]
+        self._identity = (model.name, written or model.revision, model.precision)
 
     def read(self, prefix: Tokens, trees: Sequence[Tree], layers: Sequence[int]) -> list[TreeStates]:
-        setting = (self._model.name, self._model.revision, self._model.precision, list(prefix), list(layers))
+        def compute(missing: list[Tree]) -> list[Tensor]:
+            read = self._model.read(prefix, missing, layers)
+            return [_halved(torch.cat([states.trunk, *states.branches])) for states in read]
+
+        kept = self._kept(prefix, trees, list(layers), compute)
+        return [unpack(states.to(self.device), [tree])[0] for states, tree in zip(kept, trees, strict=True)]
+
+    def log_probs(self, prefix: Tokens, trees: Sequence[Tree]) -> list[list[Tensor]]:
+        def compute(missing: list[Tree]) -> list[Tensor]:
+            return [torch.cat(branches) for branches in self._model.log_probs(prefix, missing)]
+
+        kept = self._kept(prefix, trees, "log_probs", compute)
+        return [
+            list(scores.split(list(map(len, tree.branches))))
+            for scores, tree in zip(kept, trees, strict=True)
+        ]
+
+    def _kept(
+        self,
+        prefix: Tokens,
+        trees: Sequence[Tree],
+        what: object,
+        compute: Callable[[list[Tree]], list[Tensor]],
+    ) -> list[Tensor]:
+        setting = (*self._identity, list(prefix), what)
         keys = [hashlib.sha256(repr((setting, tuple(tree))).encode()).hexdigest()[:32] for tree in trees]
         paths = [self._folder / f"{key}.safetensors" for key in keys]
         missing = {path: tree for path, tree in zip(paths, trees, strict=True) if not path.exists()}
-        if missing:
-            for path, states in zip(
-                missing, self._model.read(prefix, list(missing.values()), layers), strict=True
-            ):
+        computed = compute(list(missing.values())) if missing else []
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            for path, tensor in zip(missing, computed, strict=True):
                 partial = path.with_suffix(".partial")
-                save_file({"states": torch.cat([states.trunk, *states.branches]).half().cpu()}, partial)
+                save_file({"states": tensor.cpu()}, partial)
                 partial.replace(path)
-        return [
-            unpack(load_file(path, backend="pread")["states"], [tree])[0]
-            for path, tree in zip(paths, trees, strict=True)
-        ]
+            return [load_file(path, backend="pread")["states"] for path in paths]
+        except (OSError, SafetensorError) as error:
+            raise InputError(
+                f"Cannot use the cache in {self._folder} ({error}): free space, empty it, or name another."
+            ) from error
+
+
+def _halved(states: Tensor) -> Tensor:
+    """Some models' states are too large for fp16."""
+    halved = states.half()
+    return halved if halved.isfinite().all() else states

@@ -7,21 +7,12 @@ from typing import Any
 
 from halluguard.detect.detector import Detector, planned
 from halluguard.detect.probe import Probe, require_writable
-from halluguard.detect.training.thresholds import Achieved, Labelled, Target, fewest_answers, fit_calibration
+from halluguard.detect.training.thresholds import Achieved, Labelled, Target, fit_calibration
+from halluguard.detect.training.user_rows import truth_value
 from halluguard.detect.verdicts import scores_by_basis
 from halluguard.errors import InputError
 from halluguard.results import Basis, Verdict
 
-_LABELS = {
-    "1": True,
-    "1.0": True,
-    "true": True,
-    "yes": True,
-    "0": False,
-    "0.0": False,
-    "false": False,
-    "no": False,
-}
 _FOLDS = 10
 _ROWS_A_REPORT = 8
 
@@ -48,12 +39,11 @@ def calibrate(
     Returns:
         The rates reached, each row judged by thresholds that were set without it.
     """
-    if not (0 < false_alarms < 1 and 0 < misses < 1):
-        raise InputError("The target rates must lie between 0 and 1: write 10% as 0.1.")
-    rows, out, detector = list(rows), Path(out).expanduser(), detector or Detector()
-    labels = [_label(row, number) for number, row in enumerate(rows, 1)]
     target = Target(false_alarms, misses)
-    _require_enough("rows", labels, target)
+    target.require_valid()
+    rows, out, detector = list(rows), Path(out).expanduser(), detector or Detector()
+    labels = [truth_value(row, "wrong", number) for number, row in enumerate(rows, 1)]
+    target.require_enough("rows", labels)
     for basis in Basis:
         require_writable(out / basis)
 
@@ -61,10 +51,14 @@ def calibrate(
     achieved = []
     for basis, answers in _scored(detector, rows, labels, progress).items():
         wrong = [answer.wrong for answer in answers]
-        _require_enough(f"rows that could be checked on {basis}", wrong, target)
+        target.require_enough(f"rows that could be checked on {basis}", wrong)
         probe = detector.probes[basis]
-        model = replace(probe.model, precision=detector.scorer(basis).model.precision)
         calibration = fit_calibration(answers, target, probe.calibration.answer_weight)
+        if not calibration.slope:
+            raise InputError(
+                "The answers labelled wrong score no higher than the others: check that 1 means wrong."
+            )
+        model = replace(probe.model, precision=detector.scorer(basis).model.precision)
         probes.append(replace(probe, model=model, calibration=calibration))
         achieved.append(Achieved.of(basis, _held_out_verdicts(answers, target), wrong))
     if not probes:
@@ -72,28 +66,6 @@ def calibrate(
     for probe in probes:
         probe.save(out / probe.basis)
     return tuple(achieved)
-
-
-def _label(row: Mapping[str, Any], number: int) -> bool:
-    label = _LABELS.get(str(row.get("wrong")).strip().lower())
-    if label is None:
-        raise InputError(
-            f"Row {number} has {row.get('wrong')!r} as 'wrong': use 1 or 0, true or false, yes or no."
-        )
-    return label
-
-
-def _require_enough(what: str, wrong: Sequence[bool], target: Target) -> None:
-    false_alarms, misses, _ = target
-    for name, count, rate in (
-        ("right", len(wrong) - sum(wrong), false_alarms),
-        ("wrong", sum(wrong), misses),
-    ):
-        if count < (needed := max(fewest_answers(rate), 2)):
-            raise InputError(
-                f"The {what} hold {count} {name} answers, and an error rate of {rate:.0%} takes {needed}: "
-                "label more, or allow a higher rate."
-            )
 
 
 def _scored(

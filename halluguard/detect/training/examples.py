@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 from halluguard.detect.claims import Span
+from halluguard.detect.layout import Demonstration
 from halluguard.results import Basis, Claim
 
 Split = Literal["train", "test"]
@@ -23,6 +24,10 @@ class Example:
     passages: tuple[str, ...] = ()
     errors: tuple[tuple[int, int], ...] | None = None
     """The offsets of what is wrong, where the labels say."""
+
+    @property
+    def demonstration(self) -> Demonstration:
+        return Demonstration(self.answer, not self.wrong, None, self.question, "\n".join(self.passages))
 
     def row(self, basis: Basis) -> dict[str, Any]:
         """The example as the detector takes it."""

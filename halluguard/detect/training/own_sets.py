@@ -10,12 +10,19 @@ from halluguard.detect.training.examples import Example
 from halluguard.rows import read_records
 
 _FOLDER = Path(__file__).parent / "pairs"
+_RESERVE = 384
 _SLOT = re.compile(r"\[\[(\w+):([^|]*)\|(.*?)\]\]")
 
 
 def demonstration_pool(name: str) -> list[Demonstration]:
     path = _FOLDER / f"demonstrations_{name}.jsonl"
     return [Demonstration(**row) for row in read_records(path, ["statement", "label"])]
+
+
+def reserve_pool(name: str) -> list[Demonstration]:
+    """Further candidates, from the training sentences."""
+    examples = general_knowledge() if name == "knowledge" else minimal_pairs("train")
+    return [example.demonstration for example in random.Random(0).sample(examples, _RESERVE)]
 
 
 def _both_sides(

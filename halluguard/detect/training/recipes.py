@@ -27,6 +27,8 @@ class Source(NamedTuple):
     """Calibrate on runs of its sentences, because hardly any whole answer is right."""
     miss_share: float = 1.0
     """Under 1 where its wrong answers are so many and so plain that they would hide other sets' misses."""
+    folder: str = ""
+    """Where a public set lies in the data folder."""
 
 
 @dataclass(frozen=True)
@@ -56,12 +58,16 @@ _OTHER_PAIRS = Source(
     calibrates=1,
 )
 _FEVER = Source(
-    "FEVER symmetric", "CC BY-SA 3.0; Schuster et al. 2019", partial(grounded_sets.fever_symmetric, most=700)
+    "FEVER symmetric",
+    "CC BY-SA 3.0; Schuster et al. 2019",
+    partial(grounded_sets.fever_symmetric, most=700),
+    folder="grounded/fever_symmetric",
 )
 _FOOL_ME_TWICE = Source(
     "Fool Me Twice",
     "Apache-2.0, evidence CC BY-SA; written and labelled by the players of Eisenschlos et al. 2021",
     partial(grounded_sets.fool_me_twice, most=300),
+    folder="grounded/fool_me_twice",
 )
 
 _KNOWLEDGE = (
@@ -73,6 +79,7 @@ _KNOWLEDGE = (
         partial(answer_sets.factcheck_bench, split="train"),
         calibrates=1,
         balanced=True,
+        folder="answers/factcheck_bench",
     ),
     Source(
         "EVOUNA NQ",
@@ -81,20 +88,29 @@ _KNOWLEDGE = (
         weight=1.5,
         calibrates=0.2,
         balanced=True,
+        folder="answers/evouna",
     ),
     Source(
         "TruthfulQA",
         "Apache-2.0; labelled by Lin et al. 2022",
         partial(answer_sets.truthfulqa, most=250),
         0.5,
+        folder="answers/truthfulqa",
     ),
-    Source("LogicStruct", "MIT; Bürger et al. 2024", answer_sets.logicstruct, weight=0.7),
+    Source(
+        "LogicStruct",
+        "MIT; Bürger et al. 2024",
+        answer_sets.logicstruct,
+        weight=0.7,
+        folder="statements/logicstruct",
+    ),
     Source(
         "wiki_bio",
         _WIKI_BIO,
         partial(answer_sets.wiki_bio, split="train", most=30),
         calibrates=1,
         balanced=True,
+        folder="answers/wiki_bio_gpt3",
     ),
 )
 
@@ -108,6 +124,7 @@ _CONTEXT = (
         "Apache-2.0, documents keep their own terms; labelled by the annotators of Laban et al. 2023",
         partial(grounded_sets.summedits, documents=6, edits=14),
         calibrates=1,
+        folder="grounded/summedits",
     ),
     Source(
         "RefChecker Dolly",
@@ -115,6 +132,7 @@ _CONTEXT = (
         partial(grounded_sets.refchecker_dolly, split="train"),
         calibrates=1,
         balanced=True,
+        folder="grounded/refchecker_dolly",
     ),
     *(
         Source(
@@ -124,6 +142,7 @@ _CONTEXT = (
             partial(grounded_sets.ragtruth, split="train", task=task),
             calibrates=1,
             miss_share=0.3 if task == "data2txt" else 1,
+            folder="grounded/ragtruth",
         )
         for task in grounded_sets.RAGTRUTH_TASKS
     ),
@@ -139,6 +158,7 @@ _SAMPLES = (
         calibrates=1,
         balanced=True,
         in_excerpts=True,
+        folder="answers/wiki_bio_gpt3",
     ),
     Source(
         "EVOUNA NQ",
@@ -146,6 +166,7 @@ _SAMPLES = (
         partial(answer_sets.evouna_with_samples, split="train", most=220),
         calibrates=2,
         balanced=True,
+        folder="answers/evouna",
     ),
 )
 

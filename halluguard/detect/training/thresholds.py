@@ -31,6 +31,21 @@ class Target(NamedTuple):
     margin: float = 0.0
     """How many standard errors to stay under those rates."""
 
+    def require_valid(self) -> None:
+        if not (0 < self.false_alarms < 1 and 0 < self.misses < 1):
+            raise InputError("The target rates must lie between 0 and 1: write 10% as 0.1.")
+
+    def require_enough(self, what: str, wrong: Sequence[bool]) -> None:
+        for name, count, rate in (
+            ("right", len(wrong) - sum(wrong), self.false_alarms),
+            ("wrong", sum(wrong), self.misses),
+        ):
+            if count < (needed := max(fewest_answers(rate), 2)):
+                raise InputError(
+                    f"The {what} hold {count} {name} answers, and an error rate of {rate:.0%} "
+                    f"takes {needed}: label more, or allow a higher rate."
+                )
+
 
 @dataclass(frozen=True)
 class Rate(Result):
@@ -76,14 +91,12 @@ def fewest_answers(rate: float) -> int:
 
 
 def fit_calibration(answers: Sequence[Labelled], target: Target, answer_weight: float = 0.0) -> Calibration:
-    fitted = LogisticRegression().fit(
-        [summary(answer.scores) for answer in answers], [answer.wrong for answer in answers]
-    )
-    slope, per_log_claims = map(float, fitted.coef_[0])
+    """Where wrong answers score no higher than right ones, the slope is 0 and every risk is their share."""
+    wrong = [answer.wrong for answer in answers]
+    fitted = LogisticRegression().fit([summary(answer.scores) for answer in answers], wrong)
+    slope, per_log_claims, intercept = map(float, (*fitted.coef_[0], *fitted.intercept_))
     if slope <= 0:
-        raise InputError(
-            "The answers labelled wrong score no higher than the others: check that 1 means wrong."
-        )
+        slope, per_log_claims, intercept = 0.0, 0.0, math.log(sum(wrong) / wrong.count(False))
     enough = max(_FEWEST_IN_A_BAND, fewest_answers(min(target.false_alarms, target.misses)))
     bands, rest, fewest = [], list(answers), 1
     for start in _BAND_STARTS:
@@ -96,7 +109,7 @@ def fit_calibration(answers: Sequence[Labelled], target: Target, answer_weight: 
             bands.append(_band(fewest, shorter, target))
             rest, fewest = longer, start
     bands.append(_band(fewest, rest, target))
-    return Calibration(slope, per_log_claims, float(fitted.intercept_[0]), tuple(bands), answer_weight)
+    return Calibration(slope, per_log_claims, intercept, tuple(bands), answer_weight)
 
 
 def _band(min_claims: int, answers: Sequence[Labelled], target: Target) -> Band:
