@@ -4,7 +4,8 @@ import signal
 import sys
 import threading
 from contextlib import suppress
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -32,6 +33,9 @@ def serve(
         int | None, Option(metavar="N", min=1, help="Run N copies on Ray Serve, each with its own models.")
     ] = None,
     glossary: options.Glossary = None,
+    adapters: Annotated[Path | None, Option(metavar="DIR", help="A folder that train wrote.")] = None,
+    rewriting: Annotated[Literal["off", "safe", "bold"], Option(help="As for refine.")] = "safe",
+    generate: Annotated[bool, Option("--generate", help="As for refine.")] = False,
     probe: options.Probe = None,
     device: options.Device = None,
     precision: Annotated[
@@ -39,7 +43,9 @@ def serve(
     ] = None,
 ) -> None:
     """Serve one set of models to many applications, with a playground."""
-    settings = Settings(api_key, queue, max_body, preload, probe, glossary, device, precision)
+    settings = Settings(
+        api_key, queue, max_body, preload, probe, glossary, adapters, rewriting, generate, device, precision
+    )
     settings.require_safe_on(host)
 
     from halluguard.serve.parts import Parts

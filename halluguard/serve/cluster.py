@@ -65,6 +65,8 @@ def _private() -> Iterator[None]:
         "RAY_AUTH_TOKEN": secrets.token_hex(),
         # Ray would give its workers the lowest priority on the machine.
         "RAY_worker_niceness": "0",
+        # On a busy machine, Serve's proxy can take longer than the usual 5 seconds to start.
+        "RAY_SERVE_PROXY_READY_CHECK_TIMEOUT_S": "60",
     }
     with (
         patch.dict(os.environ, environment),

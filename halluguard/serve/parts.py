@@ -18,10 +18,16 @@ class Parts:
 
     @classmethod
     def of(cls, settings: Settings) -> "Parts":
-        return cls(
-            Refiner(glossary=settings.glossary, device=settings.device, precision=settings.precision),
-            Detector(probe=settings.probe, device=settings.device, precision=settings.precision),
+        detector = Detector(probe=settings.probe, device=settings.device, precision=settings.precision)
+        refiner = Refiner(
+            glossary=settings.glossary,
+            adapters=settings.adapters,
+            rewriting=settings.rewriting,
+            generate=settings.generate,
+            device=settings.device,
+            precision=settings.precision,
         )
+        return cls(refiner.vetted_by(detector), detector)
 
     def warm_up(self, preload: Preload) -> None:
         """Make the calls that load the models and read their fixed prefixes."""

@@ -1,14 +1,18 @@
 """The application as a Ray Serve deployment. Each replica holds its own models."""
 
+import logging
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from ray import serve
+from ray.exceptions import RayError
 from ray.serve.config import BackpressureConfig
+from ray.serve.exceptions import RayServeException
 from starlette.types import ASGIApp
 
-from halluguard.errors import InputError
+from halluguard.errors import InputError, ModelError
 from halluguard.serve.app import create_app
 from halluguard.serve.cluster import Share
 from halluguard.serve.parts import Parts
@@ -34,13 +38,20 @@ def application(arguments: Mapping[str, Any]) -> serve.Application:
 def deploy(settings: Settings, replicas: int, share: Share, host: str, port: int) -> None:
     """Return once every replica has loaded its models."""
     settings.require_safe_on(host)
-    serve.start(http_options={"host": host, "port": port}, logging_config=_LOGGING)
-    serve.run(_bind(settings, replicas, share), name=NAME)
+    logging.getLogger("ray.serve").setLevel(logging.WARNING)
+    try:
+        serve.start(http_options={"host": host, "port": port}, logging_config=_LOGGING)
+        serve.run(_bind(settings, replicas, share), name=NAME)
+    except (RayError, RayServeException, RuntimeError, TimeoutError) as error:
+        # A replica's failure comes as its whole traceback.
+        raise ModelError(f"Ray Serve could not start: {str(error).strip().splitlines()[-1]}") from error
 
 
 def withdraw() -> None:
     """Finish the requests under way, and stop the replicas. The cluster's other applications stay."""
-    serve.delete(NAME)
+    # Serve may never have started, and stops waiting just as the grace period ends.
+    with suppress(RayServeException, TimeoutError):
+        serve.delete(NAME)
 
 
 def _bind(settings: Settings, replicas: int, share: Share) -> serve.Application:

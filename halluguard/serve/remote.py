@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any, TypeVar
 
 from halluguard.errors import BusyError, InputError
@@ -13,6 +13,7 @@ from halluguard.serve.client import Client
 from halluguard.serve.settings import HOST, PORT, base_url
 
 T = TypeVar("T")
+Messages = Sequence[Mapping[str, Any]]
 
 # Enough to fill the service's passes, and few enough to leave its queue to others too.
 _REQUESTS_AT_ONCE = 16
@@ -40,15 +41,20 @@ class _Remote:
 
 
 class RemoteRefiner(_Remote):
-    """Has `Refiner`'s methods. The glossary is the service's."""
+    """Has `Refiner`'s methods. The glossary and the options are the service's."""
 
-    def refine(self, text: str, history: Sequence[Mapping[str, Any]] | None = None) -> Refinement:
+    def refine(self, text: str, history: Messages | None = None) -> Refinement:
         return self._client.post("/v1/refine", {"text": text, "history": history}, Refinement)
 
-    def refine_many(self, texts: Iterable[str]) -> list[Refinement]:
+    def refine_many(
+        self, texts: Iterable[str], histories: Sequence[Messages | None] | None = None
+    ) -> list[Refinement]:
         if isinstance(texts, str):
             raise InputError("refine_many takes a list of prompts: use refine for one.")
-        return _concurrently(self.refine, texts)
+        if histories is not None and len(texts := list(texts)) != len(histories):
+            raise InputError("Give refine_many one history for each prompt, or none at all.")
+        turns = zip(texts, histories or repeat(None), strict=False)
+        return _concurrently(lambda turn: self.refine(*turn), turns)
 
 
 class RemoteDetector(_Remote):

@@ -34,6 +34,9 @@ class Settings:
     preload: Preload = "all"
     probe: Path | str | None = None
     glossary: Path | str | None = None
+    adapters: Path | str | None = None
+    rewriting: Literal["off", "safe", "bold"] = "safe"
+    generate: bool = False
     device: str | None = None
     precision: Precision | None = None
 

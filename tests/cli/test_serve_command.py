@@ -49,7 +49,10 @@ def test_it_serves_on_loopback_until_it_is_interrupted():
         try:
             url = process.stderr.readline().split()[-1]
             assert url.startswith("http://127.0.0.1:")
-            assert RemoteRefiner(url).refine("Why is it so").text == "Why is it so?"
+            assert (
+                RemoteRefiner(url).refine("What is the capital of France").text
+                == "What is the capital of France?"
+            )
             process.send_signal(signal.SIGINT)
             assert (process.wait(60), process.stderr.read()) == (0, "Ready\n")
         finally:

@@ -44,6 +44,12 @@ def test_results_equal_the_local_ones(service):
     assert RemoteRefiner(f"{service.url}/").refine_many(iter(texts)) == [Refiner().refine(t) for t in texts]
 
 
+def test_each_prompt_goes_with_its_own_history(service):
+    history = [{"role": "user", "content": "Hi"}]
+    RemoteRefiner(service.url).refine_many(["a", "b"], [None, history])
+    assert dict(service.refiner.calls) == {"a": None, "b": history}
+
+
 def test_a_bad_row_is_unchecked_and_the_others_keep_their_places(service):
     good = [
         {"answer": BRIDGE, "id": 7, "samples": "A sample."},
@@ -65,6 +71,7 @@ def test_bad_arguments_raise_input_errors(service):
         lambda: refiner.refine(5),
         lambda: refiner.refine("a", [{"content": object()}]),
         lambda: refiner.refine_many("a"),
+        lambda: refiner.refine_many(["a"], []),
         lambda: RemoteDetector(service.url).check_many({"answer": "a"}),
         lambda: RemoteDetector("localhost:8000"),
         lambda: RemoteDetector(api_key="two\nlines"),

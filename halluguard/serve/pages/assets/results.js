@@ -1,6 +1,6 @@
 // Turn the service's results into elements. Strings only ever become text nodes, never markup.
 
-const STAGES = ["", "stage 1: punctuation and capitals", "stage 2: spelling", "stage 3: rewritten"];
+const STAGES = ["", "stage 1: punctuation and capitals", "stage 2: spelling and grammar", "stage 3: rewritten"];
 const BASES = { context: "the sources", knowledge: "the local model's knowledge", samples: "samples" };
 
 export function element(tag, className, ...children) {
