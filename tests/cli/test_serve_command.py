@@ -8,6 +8,8 @@ import pytest
 from halluguard import ModelError
 from halluguard.serve import RemoteRefiner
 
+GOOD_PROMPT = "What is the capital of France?"  # It needs no model.
+
 
 @pytest.fixture(autouse=True)
 def no_key_in_the_environment(monkeypatch):
@@ -49,10 +51,7 @@ def test_it_serves_on_loopback_until_it_is_interrupted():
         try:
             url = process.stderr.readline().split()[-1]
             assert url.startswith("http://127.0.0.1:")
-            assert (
-                RemoteRefiner(url).refine("What is the capital of France").text
-                == "What is the capital of France?"
-            )
+            assert RemoteRefiner(url).refine(GOOD_PROMPT).text == GOOD_PROMPT
             process.send_signal(signal.SIGINT)
             assert (process.wait(60), process.stderr.read()) == (0, "Ready\n")
         finally:

@@ -130,11 +130,11 @@ def _without_risks(results):
 def test_a_dataset_keeps_its_columns_and_gains_its_results():
     from halluguard.serve import ray_data
 
-    rows = [{"id": 1, "prompt": "What is the capital of France"}, {"id": 2, "prompt": None}]
+    rows = [{"id": 1, "prompt": "What is the capital of France?"}, {"id": 2, "prompt": None}]
     good, bad = ray_data.refine(ray.data.from_items(rows, override_num_blocks=1), workers=1).take_all()
     assert (good["id"], json.loads(good["halluguard"])) == (
         1,
-        Refiner().refine("What is the capital of France").to_dict(),
+        Refiner().refine("What is the capital of France?").to_dict(),
     )
     assert "must be text" in json.loads(bad["halluguard"])["error"]
 
@@ -145,7 +145,7 @@ def test_replicas_serve_the_same_application():
     with listen("127.0.0.1", 0) as trial:
         port = trial.getsockname()[1]
     ray_serve.deploy(Settings(preload="none", max_body=999), 2, Share(), "127.0.0.1", port)
-    url, texts = f"http://127.0.0.1:{port}", [f"What is the length of pier {number}" for number in range(20)]
+    url, texts = f"http://127.0.0.1:{port}", [f"What is {number} times 3?" for number in range(20)]
     assert RemoteRefiner(url).refine_many(texts) == Refiner().refine_many(texts)
     assert len(own_processes("ServeReplica")) == 2
     with httpx2.Client(base_url=url, trust_env=False) as client:
