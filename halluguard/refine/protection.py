@@ -33,8 +33,9 @@ _NAMED = re.compile(
     | (?<![\w-])(?:{"|".join(_COMMANDS.split())})(?:\ +(?:install|add|run|get))?\ +[\w-]+
     | (?<!\S)--?[a-z][\w-]*\ +[\w-]+                                                     # an option's value
     | \w+\ *(?:[-+*/<>!=:]?=|->|=>|[+*<>|]\ )\ *\w+                                      # operands
-    | \b(?:the\ (?:word|term)|variable|column|rename|named|called|username|password|define|meaning\ of)
+    | \b(?:the\ (?:word|term)|variable|column|rename|named|called|username|password)
       \ +(?:is\ +)?\w+
+    | \b(?:define|meaning\ of)\ +\w{{1,7}}\b                   # a long word is seldom near another by chance
     | (?<=does\ )\w+(?=\ (?:mean|stand\ for)\b)
     """,
     re.IGNORECASE | re.VERBOSE,

@@ -19,8 +19,10 @@ from halluguard.refine.lexicon import COMMON_COUNT, RARE_COUNT, english
 from halluguard.refine.sentences import Word
 from halluguard.refine.slips import slip_cost
 
-# What an unknown word is granted for being, perhaps, a name typed without its capital.
-NAME_BENEFIT = 3.0
+# What an unknown word is granted for being, perhaps, a name typed without its capital, and what
+# each letter beyond a short word takes off that.
+NAME_BENEFIT = 2.0
+LETTER_COST = 1.0
 # An option wins only if the model prefers it to the typed word by more than its cost, in nats.
 TYPO_COST = 4.0
 # The longer a word, the less likely it is to lie one slip from a listed one by chance.
@@ -144,7 +146,7 @@ def _listed(request: Request, word: Word, kind: Kind) -> list[str]:
     if kind == Kind.TYPO:
         if not word.text.islower():
             return _shortlist(typed, english().near(typed, 1))
-        return [*_typo_repairs(typed), *(_known_terms(typed)[:1] if len(typed) > _SHORT_WORD else [])]
+        return [*_typo_repairs(typed), *(_known_terms(typed)[:1] if len(typed) >= _SHORT_WORD else [])]
     if word.text.isupper() and len(typed) <= _SHORT_WORD + 1:
         return _known_terms(typed)
     # Beside another unlisted name, it is a name that no list holds, whatever else the prompt gets wrong.
@@ -177,7 +179,8 @@ def _as_a_name(request: Request, word: Word, kind: Kind) -> list[Option]:
     forms = [word.text.capitalize()] if request.hasty else []
     if word.key in TERMS or (request.hasty and len(word.key) <= _SHORT_WORD):
         forms.append(TERMS.get(word.key, word.text.upper()))
-    return [Option(form, -NAME_BENEFIT, keeps_word=True) for form in dict.fromkeys(forms)]
+    cost = -NAME_BENEFIT + LETTER_COST * max(0, len(word.key) - _SHORT_WORD)
+    return [Option(form, cost, keeps_word=True) for form in dict.fromkeys(forms)]
 
 
 def _names_beside(request: Request, word: Word) -> list[Word]:

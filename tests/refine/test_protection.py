@@ -102,6 +102,7 @@ def test_any_text_gives_edits_that_add_up(reckless_model):
         'How do you spell "recieve"?',
         "how do you spell recieve",
         "Is it recieve or receive?",
+        "Define plastd",
         "Fix the grammar: he go home",
         "translate i cant find teh keys into German",
         "Classify the tone: i luv teh new phoen",
