@@ -7,16 +7,14 @@ from collections.abc import Iterable, Set
 from halluguard.refine.edits import capitalised
 from halluguard.refine.models import Order, Proposal
 from halluguard.refine.shapes import LINK, RETRACTION, Shape
-from halluguard.refine.wording import NEGATIONS, PRONOUNS, QUESTION_WORDS, content, words_of
+from halluguard.refine.wording import NEGATIONS, PERSONAL_PRONOUNS, QUESTION_WORDS, content, words_of
 
 # The least log-probability of a rewrite at which those of validation rows were right 19 times in 20.
 _SURE = {Shape.FOLLOW_UP: -1.0, Shape.SELF_CORRECTION: -1.4, Shape.FRAGMENT: -4.0}
-# "It" and "they" have more things to point at than "he" and "she", or none at all.
-_SURE_OF_A_THING = -0.7
 # Words that a question needs around a fragment, and that say nothing of its topic.
 _FRAME = content("difference possible way use get make mean exist work")
 _LOGIC = frozenset("and or if".split())
-_PRONOUN = re.compile(rf"\b(?:{'|'.join(sorted(PRONOUNS))})\b")
+_PRONOUN = re.compile(rf"\b(?:{'|'.join(sorted(PERSONAL_PRONOUNS))})\b")
 _NAME = r"(?:[Tt]he )?[A-ZÀ-Þ][\w.'’-]*(?: (?:(?:of|the|and|de|da|van|von) )*[A-ZÀ-Þ][\w.'’-]*)*"
 
 
@@ -54,20 +52,13 @@ def _with_pronoun_resolved(order: Order, proposal: Proposal) -> str:
         return ""
     after = text[pronoun.end() :]
     found = re.match(rf"(?i:{re.escape(before)})({_NAME})(?i:{re.escape(after[:3].rstrip())})", proposal.text)
-    name = re.sub(r"^[Tt]he |['’]s?$", "", found[1]) if found else ""
-    if not found or name not in order.context or name in text:
+    if not found or sum(proposal.up_to(found.end(1))) <= _SURE[Shape.FOLLOW_UP]:
         return ""
-    if pronoun[0] in ("his", "its", "their") and not re.search("['’]s?$", found[1]):
+    name = re.sub(r"^[Tt]he |['’]s?$", "", found[1])
+    if name not in order.context or name in text or (pronoun[0] == "his" and found[1].endswith(name)):
         return ""
-    is_a_person = not pronoun[0].startswith(("it", "th"))
-    is_plural = " and " in name or (name.endswith("s") and found[1].lower().startswith("the "))
-    if not is_a_person and (len(set(_PRONOUN.findall(text))) > 1 or is_plural != (pronoun[0][0] == "t")):
-        return ""
-    is_sure = sum(proposal.up_to(found.end(1))) > (
-        _SURE[Shape.FOLLOW_UP] if is_a_person else _SURE_OF_A_THING
-    )
     closing = "?" if proposal.text.endswith("?") and text[-1].isalnum() else ""
-    return before + found[1] + after + closing if is_sure else ""
+    return before + found[1] + after + closing
 
 
 def _count(counted: Set[str], text: str) -> Counter[str]:

@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from halluguard.refine.draft import Chat
 from halluguard.refine.openers import VERBS, first_words, is_full_question, is_instruction, is_question
-from halluguard.refine.wording import PRONOUNS, QUESTION_WORDS, words_of
+from halluguard.refine.wording import PERSONAL_PRONOUNS, QUESTION_WORDS, words_of
 
 _ASKS = "|".join(sorted(QUESTION_WORDS))
 _HESITATION = r"u[hm]+|erm?|oops|whoops|(?:scratch|scrap|strike) that"
@@ -38,7 +38,9 @@ def shape_of_request(typed: str, cleaned: str, chat: Chat, *, boldly: bool) -> S
         return Shape.SELF_CORRECTION
     if chat.turns and len(words) <= _MOST_WORDS:
         is_open = asks or opening[:2] == ["tell", "me"]
-        if (is_open and PRONOUNS.intersection(words)) or (boldly and (is_open or _ELLIPSIS.match(cleaned))):
+        # "It" and "they" have more things to point at than "he" and "she", or none at all.
+        is_about_a_person = is_open and not PERSONAL_PRONOUNS.isdisjoint(words)
+        if is_about_a_person or (boldly and (is_open or _ELLIPSIS.match(cleaned))):
             return Shape.FOLLOW_UP
     if boldly and asks and RETRACTION.search(cleaned) and not _RELATION.match(cleaned.lower()):
         return Shape.SELF_CORRECTION

@@ -5,10 +5,11 @@ import re
 import Stemmer
 
 NEGATIONS = frozenset("not no never none nothing nobody neither nor without".split())
-PRONOUNS = frozenset("he him his she her hers it its they them their theirs".split())
+PERSONAL_PRONOUNS = frozenset("he him his she her".split())
 QUESTION_WORDS = frozenset("what which who whom whose when where why how".split())
-FUNCTION_WORDS = PRONOUNS | frozenset(
-    """a an the i me my we us our you your one this that these those there some any such so and or but if as
+FUNCTION_WORDS = PERSONAL_PRONOUNS | frozenset(
+    """hers it its they them their theirs
+    a an the i me my we us our you your one this that these those there some any such so and or but if as
     of to in on at by for from with about into between during when while what which who whom whose where why
     how is are was were am be been being do does did done doing have has had having can could should would
     will shall may might must s exactly""".split()

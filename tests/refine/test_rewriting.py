@@ -49,6 +49,7 @@ def test_a_rewrite_that_adds_or_loses_meaning_is_refused(rewritten, prompt, prop
         ("A poem about rain", "What is a poem about rain?", None),
         ("boiling eggs at altitude", "How do I boil eggs at altitude?", None),
         ("What about 1898?", "Who wrote Dracula in 1898?", CHAT),
+        ("Was it a success?", "Was Dracula a success?", CHAT),
         ("Did they have children?", "Did Bram Stoker have children?", CHAT),
         ("Did Wilde like his work?", "Did Wilde like Bram Stoker's work?", CHAT),
     ],
