@@ -117,6 +117,7 @@ _KNOWLEDGE = (
 _CONTEXT = (
     _PAIRS._replace(calibrates=1),
     _OTHER_PAIRS,
+    Source("unsupported claims", _OWN, lambda _: own_sets.unsupported_claims("train")),
     _FEVER._replace(calibrates=1),
     _FOOL_ME_TWICE._replace(calibrates=1),
     Source(
