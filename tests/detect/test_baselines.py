@@ -90,7 +90,7 @@ def test_every_classifier_tells_two_clouds_apart():
 def test_the_linear_head_is_penalised_logistic_regression():
     points, wrong = clouds(120, 0)
     scaled = ((points - points.mean(0)) / points.std(0))[:, 0]
-    expected = LogisticRegression(C=1 / SCHEDULES[Head.LINEAR].weight_decay / 120).fit(scaled, wrong)
+    expected = LogisticRegression(C=1 / SCHEDULES[Head.LINEAR].weight_decay / 8 / 120).fit(scaled, wrong)
     scores = classifiers.probe(Head.LINEAR, points, wrong, points)
     assert scores.tolist() == pytest.approx(expected.decision_function(scaled).tolist(), abs=0.02)
 

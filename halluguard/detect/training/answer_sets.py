@@ -81,7 +81,7 @@ def truthfulqa_verdicts(data: Path) -> dict[str, dict[bool, list[str]]]:
     return answers
 
 
-def truthfulqa(data: Path, most: int) -> list[Example]:
+def truthfulqa(data: Path, most: int | None) -> list[Example]:
     """One right and one wrong answer for each question."""
     return [
         Example(

@@ -54,14 +54,14 @@ class Schedule:
     learning_rate: float
     weight_decay: float
     batch: int | None = 32
-    """Answers a step. With None, L-BFGS takes them all, `epochs` times at most, under an L2 penalty."""
+    """Answers a step. With None, L-BFGS takes them all, `epochs` times at most."""
     anneals: bool = True
 
 
 # The paper names no batch size.
 SCHEDULES = {
     Head.MLP: Schedule(30, 1e-3, 0, batch=128, anneals=False),
-    Head.LINEAR: Schedule(60, 1, 0.1, batch=None),
+    Head.LINEAR: Schedule(60, 1, 5e-4, batch=None),
 }
 
 
@@ -203,6 +203,8 @@ def _descend(member: nn.Module, answers: Sequence[Prepared], schedule: Schedule,
 def _solve(member: nn.Module, answers: Sequence[Prepared], schedule: Schedule) -> None:
     batch = _batch(answers)
     targets = Targets.of(answers, batch.summaries.device)
+    # The penalty grows with the states' total variance. A strong one carries best to new topics.
+    strength = schedule.weight_decay * batch.summaries.shape[1]
     optimizer = torch.optim.LBFGS(
         member.parameters(),
         schedule.learning_rate,
@@ -215,7 +217,7 @@ def _solve(member: nn.Module, answers: Sequence[Prepared], schedule: Schedule) -
     def loss() -> Tensor:
         optimizer.zero_grad()
         penalty = sum(weight.square().sum() for weight in member.parameters() if weight.dim() > 1)
-        total = targets.loss(member(batch)) / targets.weights.sum() + schedule.weight_decay / 2 * penalty
+        total = targets.loss(member(batch)) / targets.weights.sum() + strength / 2 * penalty
         total.backward()
         return total
 
