@@ -9,8 +9,12 @@ import typer
 from halluguard.cli.ask import ask
 from halluguard.cli.calibrate import calibrate
 from halluguard.cli.check import check
+from halluguard.cli.evaluate import evaluate
+from halluguard.cli.fit import fit
 from halluguard.cli.refine import refine
+from halluguard.cli.serve import serve
 from halluguard.cli.terminal import complain
+from halluguard.cli.train import train
 from halluguard.errors import HalluGuardError
 
 app = typer.Typer(
@@ -21,8 +25,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (ask, refine, check, calibrate):
+for command in (ask, refine, check, calibrate, fit, train, serve):
     app.command()(command)
+app.command("eval")(evaluate)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from halluguard.detect.claims import Span
-from halluguard.lm.tokens import Tokenizer
+
+if TYPE_CHECKING:
+    from halluguard.lm.tokens import Tokenizer
 
 CUE = " Prediction:"
 _INSTRUCTION = (
@@ -82,7 +84,7 @@ def feedback(predicted: bool) -> str:
     return f" {predicted} Correct:"
 
 
-def branch(tokenizer: Tokenizer, claim: Span) -> Branch:
+def branch(tokenizer: "Tokenizer", claim: Span) -> Branch:
     lead = tokenizer.encode(f" {_closed(claim.lead)}") if claim.lead else []
     own = tokenizer.encode_with_offsets(f" {_closed(claim.statement)}")
     offsets = [(max(start - 1, 0), end - 1) for start, end in own.offsets]
