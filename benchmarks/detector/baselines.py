@@ -14,7 +14,7 @@ from halluguard.detect.evidence import Sentence, meaningful_terms
 from halluguard.detect.features import read_tasks
 from halluguard.detect.plan import Task
 from halluguard.detect.reader import Reader
-from halluguard.lm.int8 import convert_to_int8
+from halluguard.lm.kernels import convert_to_int8
 from halluguard.lm.loading import fetch
 from halluguard.lm.passes import OUTPUT
 

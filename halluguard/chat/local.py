@@ -27,5 +27,4 @@ class LocalChatModel:
         if window := getattr(model.config, "max_position_embeddings", None):
             limit = max(1, min(limit, window - len(model.tokenizer.encode_chat(plain))))
         generation = model.generate(plain, max_tokens=limit, temperature=temperature or 0.0)
-        truncated = generation.new_tokens >= limit
-        return Reply(generation.text, generation.prompt_tokens, generation.new_tokens, truncated)
+        return Reply(*generation)

@@ -1,4 +1,4 @@
-"""Greedy decoding of several lines at once: one pass checks a draft, and only what differs is decoded."""
+"""Decoding of several lines at once: one pass checks a draft, and only what differs is decoded."""
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -11,11 +11,13 @@ from transformers import DynamicCache
 
 from halluguard.lm.lora import Lora
 from halluguard.lm.packing import Tokens, Tree, pack
-from halluguard.lm.passes import OUTPUT, KeysAndValues, Passes
+from halluguard.lm.passes import OUTPUT, Passes
+from halluguard.lm.recent import KeysAndValues
 
 # All lines share one cache, so attention grows with their number.
 _LINES_AT_ONCE = 12
 _GUESSED_TOKENS = 8
+_DRAWN_FROM = 50
 
 
 class Line(NamedTuple):
@@ -25,6 +27,7 @@ class Line(NamedTuple):
     max_tokens: int = 64
     first_choice: int = 0
     """Open with the model's second, third... choice, to get a different line without sampling."""
+    temperature: float = 0.0
 
 
 @dataclass
@@ -80,9 +83,10 @@ def _decode_together(
 
 def _accept(line: Line, done: Completion, guess: Tokens, scores: Tensor, ends: Callable[[int], bool]) -> int:
     """Add the model's choices up to its first disagreement, and return how much of the guess was right."""
-    best = scores.argmax(-1).tolist()
+    best = _choose(scores, line.temperature).tolist()
     if not done.tokens:
         done.draft_log_prob = float(scores[range(len(guess)), list(guess)].sum())
+    if line.first_choice and not done.tokens:
         best[0] = int(scores[0].topk(line.first_choice + 1).indices[-1])
     for agreed, token in enumerate(best):
         done.tokens.append(token)
@@ -91,6 +95,13 @@ def _accept(line: Line, done: Completion, guess: Tokens, scores: Tensor, ends: C
         if done.ended or len(done.tokens) >= line.max_tokens or [token] != guess[agreed : agreed + 1]:
             break
     return agreed
+
+
+def _choose(scores: Tensor, temperature: float) -> Tensor:
+    if not temperature:
+        return scores.argmax(-1)
+    likeliest, tokens = scores.topk(min(_DRAWN_FROM, scores.shape[-1]))
+    return tokens.gather(-1, (likeliest / temperature).softmax(-1).multinomial(1))[:, 0]
 
 
 def _rejoin(written: list[int], draft: list[int]) -> list[int]:

@@ -5,7 +5,7 @@ from typing import get_args
 import torch
 
 from halluguard.errors import InputError
-from halluguard.lm.names import Precision
+from halluguard.lm.names import PINNED_REVISIONS, Precision
 
 DENSE_TOKENS = 4096
 """The largest pass on an accelerator whose attention works through the whole mask."""
@@ -24,12 +24,14 @@ def choose_device(requested: str | None = None) -> torch.device:
     return device
 
 
-def choose_precision(device: torch.device, requested: Precision | None = None) -> Precision:
+def choose_precision(device: torch.device, requested: Precision | None = None, model: str = "") -> Precision:
+    """int8 only for models on which its loss was measured. It gains too little over native bf16."""
     if requested is None:
-        return _fastest_float(device)
+        fastest = _fastest_float(device)
+        return "int8" if fastest == "fp32" and _has_int8(device) and model in PINNED_REVISIONS else fastest
     if requested not in get_args(Precision):
         raise InputError(f"Unknown precision {requested!r}: use {', '.join(get_args(Precision))}.")
-    if requested == "int8" and not (device.type == "cpu" and torch.cpu.get_capabilities().get("avx2")):
+    if requested == "int8" and not _has_int8(device):
         raise InputError("int8 runs on x86 CPUs only: leave the precision unset.")
     return requested
 
@@ -53,5 +55,13 @@ def _fastest_float(device: torch.device) -> Precision:
     if device.type == "mps":
         return "fp16"
     # Without native instructions, bf16 is several times slower than fp32.
+    return "bf16" if has_cpu_bf16(device) else "fp32"
+
+
+def has_cpu_bf16(device: torch.device) -> bool:
     capabilities = torch.cpu.get_capabilities()
-    return "bf16" if capabilities.get("avx512_bf16") or capabilities.get("amx_bf16") else "fp32"
+    return device.type == "cpu" and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def _has_int8(device: torch.device) -> bool:
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx2"))

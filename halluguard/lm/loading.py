@@ -14,7 +14,7 @@ from safetensors import SafetensorError, safe_open
 from halluguard.errors import ModelError
 from halluguard.lm.hardware import compute_dtype
 from halluguard.lm.hub import download
-from halluguard.lm.int8 import convert_to_int8
+from halluguard.lm.kernels import convert_to_int8
 from halluguard.lm.names import Precision
 
 _FILES = ["*config.json", "model*.safetensors*", "tokenizer*", "special_tokens_map.json", "*.jinja"]
@@ -59,6 +59,8 @@ def load_network(folder: Path, depth: int, device: torch.device, precision: Prec
     dtype = compute_dtype(device, precision)
     with loading_from(folder):
         config = transformers.AutoConfig.from_pretrained(folder)
+        if precision == "int8" and config.dtype == torch.bfloat16:
+            dtype = config.dtype  # Widening the weights before they are quantised would double peak memory.
         config.num_hidden_layers = depth
         if getattr(config, "layer_types", None):
             config.layer_types = config.layer_types[:depth]
@@ -83,6 +85,7 @@ def load_network(folder: Path, depth: int, device: torch.device, precision: Prec
     weights.clear()
     if precision == "int8":
         convert_to_int8(decoder_layers(network))
+        network.float()
     return network.eval().requires_grad_(False)
 
 

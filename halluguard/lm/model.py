@@ -1,7 +1,8 @@
 """One local model, shared by everything in the process that names it."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -11,12 +12,14 @@ from torch import Tensor
 from halluguard.errors import InputError
 from halluguard.lm.batching import Batcher
 from halluguard.lm.decoding import Completion, Line, decode
-from halluguard.lm.hardware import choose_device, choose_precision
-from halluguard.lm.loading import fetch, load_network, loading_from
+from halluguard.lm.hardware import choose_device, choose_precision, has_cpu_bf16
+from halluguard.lm.kernels import PrepackedLinear, replace_linears
+from halluguard.lm.loading import decoder_layers, fetch, load_network, loading_from
 from halluguard.lm.lora import Lora
 from halluguard.lm.names import PINNED_REVISIONS, Precision
-from halluguard.lm.packing import Tokens, Tree, TreeStates
+from halluguard.lm.packing import Tokens, Tree, TreeStates, can_pack
 from halluguard.lm.passes import OUTPUT, Passes
+from halluguard.lm.recent import shared_length
 from halluguard.lm.tokens import Tokenizer
 
 
@@ -54,6 +57,7 @@ class LocalModel:
         self.tokenizer = Tokenizer(self._folder)
         self.loaded_layers = 0
         self._loaded: tuple[Any, Passes] | None = None
+        self._endings: list[int] = []
         self._pass_tokens = 0
         self._batcher = Batcher()
 
@@ -102,27 +106,23 @@ class LocalModel:
     def generate(
         self, messages: Sequence[Mapping[str, str]], *, max_tokens: int = 256, temperature: float = 0.0
     ) -> Generation:
-        """Answer a conversation of `role` and `content` strings."""
+        """Answer a conversation of `role` and `content` strings.
+
+        Concurrent calls that differ only in their last message are decoded together.
+        """
         prompt = self.tokenizer.encode_chat(messages)
         self._require_room(len(prompt) + max_tokens)
-        ids = torch.tensor([prompt], device=self.device)
-        sampling = {"do_sample": True, "temperature": temperature} if temperature else {"do_sample": False}
-
-        def write() -> tuple[list[int], list[int]]:
-            network, _ = self._load(self.config.num_hidden_layers)
-            output = network.generate(
-                ids,
-                attention_mask=torch.ones_like(ids),
-                max_new_tokens=max_tokens,
-                pad_token_id=self.tokenizer.pretrained.eos_token_id,
-                **sampling,
-            )
-            endings = torch.tensor(network.generation_config.eos_token_id or []).flatten().tolist()
-            return output[0, len(prompt) :].tolist(), endings
-
-        new, endings = self._batcher.run_alone(write, len(prompt) + max_tokens)
-        truncated = len(new) == max_tokens and new[-1] not in endings
-        return Generation(self.tokenizer.decode(new), len(prompt), len(new), truncated)
+        if can_pack(self.config):
+            earlier = self.tokenizer.encode_chat([*messages[:-1], {**messages[-1], "content": ""}])
+            shared = shared_length(prompt[:-1], earlier)
+            if len(prompt) - shared > self._budget(self.config.num_hidden_layers):
+                shared = len(prompt) - 1  # A prefix is read a piece at a time, and a line all at once.
+            line = Line(prompt[shared:], max_tokens=max_tokens, temperature=temperature)
+            new = self._decode(prompt[:shared], [line], self._ends_reply)[0].tokens
+        else:
+            write = partial(self._generate_alone, prompt, max_tokens, temperature)
+            new = self._batcher.run_alone(write, len(prompt) + max_tokens)
+        return Generation(self.tokenizer.decode(new), len(prompt), len(new), not self._ends_reply(new[-1]))
 
     def complete_lines(
         self, prefix: Tokens, lines: Sequence[Line], adapter: Lora | None = None
@@ -133,16 +133,36 @@ class LocalModel:
         self._require_room(
             len(prefix) + max(len(line.prompt) + len(line.draft) + line.max_tokens for line in lines)
         )
+        return self._decode(prefix, lines, self.tokenizer.ends_line, adapter)
+
+    def _decode(
+        self, prefix: Tokens, lines: Sequence[Line], ends: Callable[[int], bool], adapter: Lora | None = None
+    ) -> list[Completion]:
         depth = self.config.num_hidden_layers
         # This work never pauses, because whatever ran meanwhile would see the adapter.
         return self._batcher.run(
-            lambda together: decode(*self._load(depth), prefix, together, self.tokenizer.ends_line, adapter),
+            lambda together: decode(*self._load(depth), prefix, together, ends, adapter),
             lines,
             [len(line.prompt) + len(line.draft) for line in lines],
-            kind=("lines", tuple(prefix), adapter),
+            kind=(ends, tuple(prefix), adapter),
             # Each step of decoding reads only a few tokens of each line, so more lines fit.
             budget=2 * self._budget(depth),
         )
+
+    def _generate_alone(self, prompt: Tokens, max_tokens: int, temperature: float) -> list[int]:
+        """Only transformers knows the caches of models that cannot be packed."""
+        ids = torch.tensor([prompt], device=self.device)
+        output = self._load(self.config.num_hidden_layers)[0].generate(
+            ids,
+            attention_mask=torch.ones_like(ids),
+            max_new_tokens=max_tokens,
+            pad_token_id=self.tokenizer.pretrained.eos_token_id,
+            **({"do_sample": True, "temperature": temperature} if temperature else {"do_sample": False}),
+        )
+        return list(output[0, len(prompt) :].tolist())
+
+    def _ends_reply(self, token: int) -> bool:
+        return token in self._endings
 
     def _require_room(self, tokens: int) -> None:
         limit = getattr(self.config, "max_position_embeddings", tokens)
@@ -164,6 +184,10 @@ class LocalModel:
         if self._loaded is None or self.loaded_layers < depth:
             self._loaded = None  # Free the shallower copy first.
             network = load_network(self._folder, depth, self.device, self.precision)
+            if self.precision == "bf16" and has_cpu_bf16(self.device):
+                replace_linears(decoder_layers(network), PrepackedLinear)
+            declared = torch.tensor(network.generation_config.eos_token_id or []).flatten().tolist()
+            self._endings = [*declared, self.tokenizer.pretrained.eos_token_id]
             self._loaded, self.loaded_layers = (network, _YieldingPasses(network, self._batcher)), depth
         return self._loaded
 
@@ -177,7 +201,7 @@ def shared_model(
 ) -> LocalModel:
     """Return the process's one copy of a Hugging Face model or model folder."""
     chosen = choose_device(device)
-    key = (name, revision or PINNED_REVISIONS.get(name), chosen, choose_precision(chosen, precision))
+    key = (name, revision or PINNED_REVISIONS.get(name), chosen, choose_precision(chosen, precision, name))
     if key not in _shared:
         with _shared_lock:
             if key not in _shared:

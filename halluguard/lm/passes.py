@@ -1,7 +1,6 @@
 """Forward passes that collect hidden states and stop at the deepest layer asked for."""
 
 import logging
-from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -18,14 +17,13 @@ from halluguard.errors import ModelError
 from halluguard.lm.hardware import DENSE_TOKENS, pass_tokens
 from halluguard.lm.loading import decoder_layers
 from halluguard.lm.packing import Tokens, Tree, TreeStates, can_pack, in_passes, lay_out, unpack
+from halluguard.lm.recent import KeysAndValues, Known, RecentTexts
 
 OUTPUT = -1
 """Stands for the normalised state that the model predicts from. Other layers count from 1."""
 
-_KEPT_PREFIXES = 8
 _FEWEST_TOKENS = 64
 _log = logging.getLogger(__name__)
-KeysAndValues = list[tuple[Tensor, Tensor]]
 
 
 class _DeepEnough(Exception):
@@ -49,7 +47,7 @@ class Passes:
     def __init__(self, network: Any) -> None:
         self._network = network
         self._layers = decoder_layers(network)
-        self._prefixes: OrderedDict[tuple[tuple[int, ...], int], KeysAndValues] = OrderedDict()
+        self._recent = RecentTexts()
         self.packs = can_pack(network.config)
         self._skips_blocks = self.packs and network.device.type == "cuda" and network._supports_flex_attn
         self.budget = pass_tokens(network.device, self._skips_blocks)
@@ -61,8 +59,9 @@ class Passes:
             try:
                 if not self.packs:
                     return [self._read_padded(prefix, tree, layers) for tree in trees]
-                return self._read_packed(self.cached(prefix, layers), trees, layers)
+                return self._read_packed(prefix, trees, layers)
             except torch.OutOfMemoryError:
+                self._recent.clear()
                 self.budget //= 2
             except TorchDynamoException as error:
                 if not self._skips_blocks:
@@ -78,35 +77,37 @@ class Passes:
                 )
 
     def cached(self, prefix: Tokens, layers: Sequence[int]) -> KeysAndValues:
-        if not prefix:
-            return []
-        key = (tuple(prefix), OUTPUT if OUTPUT in layers else max(layers))
-        if key not in self._prefixes:
-            self._prefixes[key] = self._one_pass([], [Tree(prefix, [])], layers)[1]
-            if len(self._prefixes) > _KEPT_PREFIXES:
-                self._prefixes.popitem(last=False)
-        self._prefixes.move_to_end(key)
-        return self._prefixes[key]
+        return self._known(prefix, layers).past if prefix else []
 
-    def _read_packed(
-        self, past: KeysAndValues, trees: Sequence[Tree], layers: Sequence[int]
-    ) -> list[TreeStates]:
-        results = []
+    def _known(self, text: Tokens, layers: Sequence[int]) -> Known:
+        """Read only what follows the longest beginning that was read lately."""
+        known = self._recent.find(text, layers)
+        if known and len(known.states) == len(text):
+            return known
+        states, past = ([known.states], known.past) if known else ([], [])
+        unread = islice(text, sum(map(len, states)), None)
+        while piece := list(islice(unread, self.budget)):
+            read, past = self._one_pass(past, [Tree(piece, [])], layers)
+            states.append(read)
+        known = Known(torch.cat(states), past)
+        self._recent.keep(text, layers, known)
+        return known
+
+    def _read_packed(self, prefix: Tokens, trees: Sequence[Tree], layers: Sequence[int]) -> list[TreeStates]:
+        past, results = self.cached(prefix, layers), []
         for group in in_passes(trees, self.budget):
             if group[0].size <= self.budget or not (group[0].trunk or len(group[0].branches) > 1):
                 results += unpack(self._one_pass(past, group, layers)[0], group)
             else:
-                results.append(self._read_large(past, group[0], layers))
+                results.append(self._read_large(prefix, group[0], layers))
         return results
 
-    def _read_large(self, past: KeysAndValues, tree: Tree, layers: Sequence[int]) -> TreeStates:
+    def _read_large(self, prefix: Tokens, tree: Tree, layers: Sequence[int]) -> TreeStates:
         """Read the trunk once, then the branches behind its cache."""
-        trunk, unread = [], iter(tree.trunk)
-        while piece := list(islice(unread, self.budget)):
-            states, past = self._one_pass(past, [Tree(piece, [])], layers)
-            trunk.append(states)
-        read = self._read_packed(past, [Tree([], [branch]) for branch in tree.branches], layers)
-        return TreeStates(torch.cat(trunk or [read[0].trunk]), [states.branches[0] for states in read])
+        before = [*prefix, *tree.trunk]
+        trunk = self._known(before, layers).states[len(prefix) :] if tree.trunk else None
+        read = self._read_packed(before, [Tree([], [branch]) for branch in tree.branches], layers)
+        return TreeStates(read[0].trunk if trunk is None else trunk, [states.branches[0] for states in read])
 
     def _one_pass(
         self, past: KeysAndValues, trees: Sequence[Tree], layers: Sequence[int]

@@ -102,3 +102,19 @@ def test_an_adapter_works_at_other_precisions(folder, adapter, precision):
 
 def test_generate_says_when_it_was_cut_off(model):
     assert model.generate([{"role": "user", "content": "Hello"}], max_tokens=2).truncated
+
+
+def test_concurrent_replies_equal_those_of_transformers(model, folder):
+    plain = transformers.AutoModelForCausalLM.from_pretrained(folder)
+    chats = [[{"role": "user", "content": text}] for text in ("Hello", "Why?", "word " * 500, "Hello there")]
+    prompts = [torch.tensor([model.tokenizer.encode_chat(chat)]) for chat in chats]
+    wanted = [plain.generate(row, max_new_tokens=6, do_sample=False)[0, -6:].tolist() for row in prompts]
+    with ThreadPoolExecutor(4) as pool:
+        replies = list(pool.map(lambda chat: model.generate(chat, max_tokens=6), chats))
+    assert [reply.text for reply in replies] == list(map(model.tokenizer.decode, wanted))
+
+
+def test_a_temperature_gives_fresh_draws(model):
+    torch.manual_seed(0)
+    chat = [{"role": "user", "content": "Hello"}]
+    assert len({model.generate(chat, max_tokens=4, temperature=1).text for _ in range(3)}) == 3

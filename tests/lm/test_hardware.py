@@ -3,16 +3,23 @@ import torch
 
 from halluguard.errors import InputError
 from halluguard.lm.hardware import choose_device, choose_precision
+from halluguard.lm.names import SMALL_MODEL
 
 CPU = torch.device("cpu")
 
 
 @pytest.mark.parametrize(
-    ("capabilities", "expected"), [({"avx2": True}, "fp32"), ({"avx512_bf16": True}, "bf16")]
+    ("capabilities", "other", "measured"),
+    [
+        ({}, "fp32", "fp32"),
+        ({"avx2": True}, "fp32", "int8"),
+        ({"avx2": True, "avx512_bf16": True}, "bf16", "bf16"),
+    ],
 )
-def test_precision_follows_the_cpu(monkeypatch, capabilities, expected):
+def test_precision_follows_the_cpu(monkeypatch, capabilities, other, measured):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
-    assert choose_precision(CPU) == expected
+    assert choose_precision(CPU, model="someone/model") == other
+    assert choose_precision(CPU, model=SMALL_MODEL) == measured
 
 
 @pytest.mark.parametrize("accelerator", ["cuda", "mps", None])

@@ -89,7 +89,8 @@ def test_threads_get_their_own_results(model):
 def test_short_reads_share_a_pass_in_the_middle_of_a_long_one(model, monkeypatch):
     long = Tree(list(range(100, 1000)), [[7, 8]])
     shorts = [Tree([20 + number], [[30 + number, 40]]) for number in range(4)]
-    alone = [model.read([], [tree], [1]) for tree in (long, *shorts)]
+    other = LocalModel(TINY, None, CPU, "fp32")
+    alone = [other.read([], [tree], [1]) for tree in (long, *shorts)]
     sizes, forward, waiting = [], Passes._forward, []
 
     def let_the_short_ones_arrive(passes, layers, **inputs):
@@ -145,3 +146,19 @@ def test_a_model_without_its_weights_is_refused(tmp_path):
     )
     with pytest.raises(ModelError, match="incomplete"):
         LocalModel(str(tmp_path), None, CPU, "fp32").read([], [Tree([5], [])], [1])
+
+
+def test_a_document_is_read_once_for_several_calls(model, monkeypatch):
+    document, prefix = list(range(2000, 2600)), [3, 4]
+    first, second = Tree([*document, 50], [[7, 8]]), Tree([*document, 60, 61], [[9]])
+    expected = LocalModel(TINY, None, CPU, "fp32").read(prefix, [second], [2])
+    model.read(prefix, [first], [2])
+    sizes, forward = [], Passes._forward
+
+    def counted(passes, layers, **inputs):
+        sizes.append(inputs["input_ids"].shape[1])
+        return forward(passes, layers, **inputs)
+
+    monkeypatch.setattr(Passes, "_forward", counted)
+    torch.testing.assert_close(model.read(prefix, [second], [2]), expected, atol=2e-3, rtol=1e-3)
+    assert sizes == [2, 1]

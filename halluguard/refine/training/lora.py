@@ -10,7 +10,7 @@ from torch import Tensor
 from transformers import DynamicCache
 
 from halluguard.errors import InputError
-from halluguard.lm.int8 import convert_to_int8
+from halluguard.lm.kernels import convert_to_int8
 from halluguard.lm.loading import decoder_layers, fetch, load_network
 from halluguard.lm.model import LocalModel
 from halluguard.lm.packing import Tree, can_pack, in_passes, pack

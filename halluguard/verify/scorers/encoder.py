@@ -10,7 +10,7 @@ import transformers
 
 from halluguard.errors import InputError
 from halluguard.lm.hardware import choose_device, choose_precision, compute_dtype
-from halluguard.lm.int8 import convert_to_int8
+from halluguard.lm.kernels import convert_to_int8
 from halluguard.lm.loading import decoder_layers, fetch, loading_from
 from halluguard.lm.names import Precision
 
