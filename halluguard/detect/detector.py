@@ -33,7 +33,7 @@ class Detector:
         probe: A folder written by `fit` or `calibrate`, or its id on the Hugging Face Hub. It replaces the
             shipped probe of each basis that it holds.
         device: "cpu", "cuda" or "mps"; by default the best at hand.
-        precision: "fp32", "bf16", "fp16", "int8" or "4bit"; by default the float that is fast on the device.
+        precision: "fp32", "bf16", "fp16", "int8" or "4bit"; by default what is fast on the device.
     """
 
     def __init__(

@@ -12,12 +12,13 @@ from transformers import DynamicCache
 from halluguard.lm.lora import Lora
 from halluguard.lm.packing import Tokens, Tree, pack
 from halluguard.lm.passes import OUTPUT, Passes
-from halluguard.lm.recent import KeysAndValues
 
 # All lines share one cache, so attention grows with their number.
 _LINES_AT_ONCE = 12
 _GUESSED_TOKENS = 8
 _DRAWN_FROM = 50
+
+Prefix = tuple[int, ...]
 
 
 class Line(NamedTuple):
@@ -42,21 +43,17 @@ class Completion:
 def decode(
     network: Any,
     passes: Passes,
-    prefix: Tokens,
-    lines: Sequence[Line],
+    prefixed: Sequence[tuple[Prefix, Line]],
     ends_line: Callable[[int], bool],
     adapter: Lora | None,
 ) -> list[Completion]:
-    """The prefix's cache is made before the adapter is applied, so other callers can share it."""
-    past = passes.cached(prefix, [OUTPUT]) if passes.packs else []
+    """Prefixes are read before the adapter is applied, so other callers can share their caches."""
     completions = []
-    with adapter.applied(network) if adapter else nullcontext(), torch.no_grad():
-        for start in range(0, len(lines), _LINES_AT_ONCE):
-            group = lines[start : start + _LINES_AT_ONCE]
-            reader = (
-                _Cached(network, past, len(group)) if passes.packs else _Uncached(passes, prefix, len(group))
-            )
-            completions += _decode_together(network.get_output_embeddings(), reader, group, ends_line)
+    for start in range(0, len(prefixed), _LINES_AT_ONCE):
+        prefixes, lines = zip(*prefixed[start : start + _LINES_AT_ONCE], strict=True)
+        reader = _Cached(network, passes, prefixes) if passes.packs else _Uncached(passes, prefixes)
+        with adapter.applied(network) if adapter else nullcontext(), torch.no_grad():
+            completions += _decode_together(network.get_output_embeddings(), reader, lines, ends_line)
     return completions
 
 
@@ -116,10 +113,21 @@ def _rejoin(written: list[int], draft: list[int]) -> list[int]:
 class _Cached:
     """One cache for all lines. A wrong guess stays in it, masked out."""
 
-    def __init__(self, network: Any, past: KeysAndValues, lines: int) -> None:
-        self._network, self._cache = network, DynamicCache(past or None)
-        self._size = past[0][0].shape[-2] if past else 0
-        self._visible = [list(range(self._size)) for _ in range(lines)]
+    def __init__(self, network: Any, passes: Passes, prefixes: Sequence[Prefix]) -> None:
+        self._network, self._size = network, 0
+        places: dict[Prefix, range] = {(): range(0)}
+        pasts = []
+        for prefix in prefixes:
+            if prefix not in places:
+                places[prefix] = range(self._size, self._size + len(prefix))
+                pasts.append(passes.cached(prefix, [OUTPUT]))
+                self._size += len(prefix)
+        joined = [
+            tuple(torch.cat(parts, dim=-2) for parts in zip(*layer, strict=True))
+            for layer in zip(*pasts, strict=True)
+        ]
+        self._cache = DynamicCache(joined or None)
+        self._visible = [list(places[prefix]) for prefix in prefixes]
 
     def read(self, chunks: dict[int, list[int]]) -> Sequence[Tensor]:
         packed, start = pack([Tree(chunk, []) for chunk in chunks.values()], self._size), 0
@@ -143,14 +151,13 @@ class _Cached:
 class _Uncached:
     """For models that cannot be packed, whose caches cannot take back a wrong guess either."""
 
-    def __init__(self, passes: Passes, prefix: Tokens, lines: int) -> None:
-        self._passes, self._prefix = passes, prefix
-        self._read: list[list[int]] = [[] for _ in range(lines)]
+    def __init__(self, passes: Passes, prefixes: Sequence[Prefix]) -> None:
+        self._passes, self._read = passes, [list(prefix) for prefix in prefixes]
 
     def read(self, chunks: dict[int, list[int]]) -> Sequence[Tensor]:
         for at, chunk in chunks.items():
             self._read[at] += chunk
-        [states] = self._passes.read(self._prefix, [Tree([], [self._read[at] for at in chunks])], [OUTPUT])
+        [states] = self._passes.read([], [Tree([], [self._read[at] for at in chunks])], [OUTPUT])
         return [branch[:, 0] for branch in states.branches]
 
     def forget(self, line: int, tokens: int) -> None:

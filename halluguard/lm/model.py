@@ -106,10 +106,7 @@ class LocalModel:
     def generate(
         self, messages: Sequence[Mapping[str, str]], *, max_tokens: int = 256, temperature: float = 0.0
     ) -> Generation:
-        """Answer a conversation of `role` and `content` strings.
-
-        Concurrent calls that differ only in their last message are decoded together.
-        """
+        """Answer a conversation of `role` and `content` strings. Concurrent calls are decoded together."""
         prompt = self.tokenizer.encode_chat(messages)
         self._require_room(len(prompt) + max_tokens)
         if can_pack(self.config):
@@ -141,10 +138,11 @@ class LocalModel:
         depth = self.config.num_hidden_layers
         # This work never pauses, because whatever ran meanwhile would see the adapter.
         return self._batcher.run(
-            lambda together: decode(*self._load(depth), prefix, together, ends, adapter),
-            lines,
-            [len(line.prompt) + len(line.draft) for line in lines],
-            kind=(ends, tuple(prefix), adapter),
+            lambda together: decode(*self._load(depth), together, ends, adapter),
+            [(tuple(prefix), line) for line in lines],
+            # A prefix is not read again, but its cache takes room.
+            [len(prefix) // 8 + len(line.prompt) + len(line.draft) for line in lines],
+            kind=(ends, adapter),
             # Each step of decoding reads only a few tokens of each line, so more lines fit.
             budget=2 * self._budget(depth),
         )

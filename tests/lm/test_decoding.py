@@ -107,9 +107,10 @@ def test_generate_says_when_it_was_cut_off(model):
 def test_concurrent_replies_equal_those_of_transformers(model, folder):
     plain = transformers.AutoModelForCausalLM.from_pretrained(folder)
     chats = [[{"role": "user", "content": text}] for text in ("Hello", "Why?", "word " * 500, "Hello there")]
+    chats += [[{"role": "system", "content": text}, *chats[0]] for text in ("Be brief.", "Speak French.")]
     prompts = [torch.tensor([model.tokenizer.encode_chat(chat)]) for chat in chats]
     wanted = [plain.generate(row, max_new_tokens=6, do_sample=False)[0, -6:].tolist() for row in prompts]
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(6) as pool:
         replies = list(pool.map(lambda chat: model.generate(chat, max_tokens=6), chats))
     assert [reply.text for reply in replies] == list(map(model.tokenizer.decode, wanted))
 
