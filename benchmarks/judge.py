@@ -1,6 +1,6 @@
 """How often a judge agrees with EVOUNA's human verdicts.
 
-python benchmarks/judge.py DATA [--judge local] [--rows 250] [--split test]
+python -m benchmarks.judge DATA [--judge local] [--rows 250] [--split test]
 """
 
 import argparse
@@ -11,9 +11,9 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from detector.intervals import with_interval
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
+from benchmarks.intervals import with_interval
 from halluguard.detect.training.examples import take
 from halluguard.evaluate.accuracy import is_correct
 from halluguard.evaluate.judges import choose_judge

@@ -59,7 +59,9 @@ class Nli:
 
     def score(self, questions: dict[Task, str]) -> dict[Task, float]:
         pairs = {
-            task: [json.dumps([premise, task.claim.statement]) for premise in _premises(task, question)]
+            task: [
+                json.dumps([premise, task.claim.statement]) for premise in closest_premises(task, question)
+            ]
             for task, question in questions.items()
         }
         self._read(sorted({key for keys in pairs.values() for key in keys} - self._known.keys(), key=len))
@@ -84,7 +86,7 @@ class Nli:
         self._path.write_text(json.dumps(self._known))
 
 
-def _premises(task: Task, question: str) -> list[str]:
+def closest_premises(task: Task, question: str) -> list[str]:
     """The three closest sentences of a document, the two closest of each sample, or else the question."""
     if task.index is None or task.window is None:
         return [question]

@@ -1,16 +1,16 @@
 """Compare RAGTruth QA given as `context` with the same passages pasted into a chat message.
 
-python benchmarks/detector/pasted_sources.py DATA [--int8]
+python -m benchmarks.detector.pasted_sources DATA [--int8]
 """
 
 import argparse
 from pathlib import Path
 
 import numpy as np
-from intervals import with_interval
-from recorded import RecordedDetector
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.detector.recorded import CachedDetector
+from benchmarks.intervals import with_interval
 from halluguard import Basis
 from halluguard.detect.training.cache import DEFAULT_CACHE
 from halluguard.detect.training.examples import Example
@@ -38,7 +38,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=DEFAULT_CACHE)
     parser.add_argument("--int8", action="store_true")
     options = parser.parse_args()
-    detector = RecordedDetector(options.cache, "int8" if options.int8 else None)
+    detector = CachedDetector(options.cache, "int8" if options.int8 else None)
     examples = ragtruth(options.data, "test", "qa")
     arms = {
         "explicit context": [example.row(Basis.CONTEXT) for example in examples],

@@ -1,6 +1,6 @@
 """Measure the shipped probes on test rows, beside four baselines, and print the tables of docs/results.md.
 
-python benchmarks/detector/quality.py DATA [--int8] [--basis context]
+python -m benchmarks.detector.quality DATA [--int8] [--quick] [--basis context]
 """
 
 import argparse
@@ -9,18 +9,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from baselines import Nli, label_logits, word_overlap
-from intervals import with_interval
-from recorded import RecordedDetector
 from sklearn.metrics import average_precision_score, f1_score, precision_recall_curve, roc_auc_score
 
+from benchmarks.detector.baselines import Nli, label_logits, word_overlap
+from benchmarks.detector.recorded import CachedDetector, RecordedDetector
+from benchmarks.intervals import with_interval
 from halluguard import Basis, Check, Detector
 from halluguard.detect.plan import Planner, Task
 from halluguard.detect.training import answer_sets, grounded_sets, own_sets
 from halluguard.detect.training.cache import DEFAULT_CACHE
 from halluguard.detect.training.examples import Example
 
-METHODS = ("HalluGuard", "length", "word overlap", "NLI", "yes/no logit")
 F1_RISK = 0.4
 
 
@@ -49,8 +48,11 @@ def held_back(data: Path, basis: Basis) -> list[Example]:
     return own_sets.minimal_pairs("test") + ragtruth + grounded_sets.refchecker_dolly(data, "test")
 
 
-def judge(detector: Detector, nli: Nli, examples: Sequence[Example], basis: Basis) -> list[Judged]:
-    """Rows go in one at a time by document, so that a document is read once for all its answers."""
+def judge(detector: Detector, nli: Nli | None, examples: Sequence[Example], basis: Basis) -> list[Judged]:
+    """Rows go in one at a time by document, so that a document is read once for all its answers.
+
+    Without `nli`, the two baselines that need a model are left out.
+    """
     by_document: dict[object, list[Example]] = {}
     for example in examples:
         by_document.setdefault(example.passages or example.group, []).append(example)
@@ -65,20 +67,21 @@ def judge(detector: Detector, nli: Nli, examples: Sequence[Example], basis: Basi
             for row in zip(group, detector.check_many(rows), planned, strict=True)
             if row[1].risk is not None
         ]
-        if readable := [task for tasks in planned for task in tasks if not task.obstacle]:
+        if nli and (readable := [task for tasks in planned for task in tasks if not task.obstacle]):
             logits |= label_logits(detector, readable)
     print(f"{basis}: {len(examples) - len(checked)} of {len(examples)} answers are unchecked and left out.\n")
     questions = {task: example.group for example, _, tasks in checked for task in tasks}
-    entailment = nli.score(questions)
+    entailment = nli.score(questions) if nli else {}
     judged = []
     for example, check, tasks in checked:
         by_claim = {
             "HalluGuard": [claim.risk or 0 for claim in check.claims],
             "length": [len(claim.text) for claim in check.claims],
             "word overlap": [word_overlap(task, questions[task]) for task in tasks],
-            "NLI": [entailment[task] for task in tasks],
-            "yes/no logit": [logits.get(task, 0) for task in tasks],
         }
+        if nli:
+            by_claim["NLI"] = [entailment[task] for task in tasks]
+            by_claim["yes/no logit"] = [logits.get(task, 0) for task in tasks]
         whole = {method: max(scores) for method, scores in by_claim.items()}
         judged.append(
             Judged(
@@ -108,13 +111,13 @@ def ranking(name: str, rows: Sequence[Judged]) -> None:
 
         return with_interval(statistic, [row.cluster for row in rows])
 
-    line(name, len(rows), *map(mean_auroc, METHODS))
+    line(name, len(rows), *map(mean_auroc, rows[0].scores))
 
 
 def ragtruth_f1(rows: Sequence[Judged]) -> None:
     wrong, risks = np.array([row.example.wrong for row in rows]), np.array([row.check.risk for row in rows])
     best = []
-    for method in METHODS[1:]:
+    for method in list(rows[0].scores)[1:]:
         precision, recall, _ = precision_recall_curve(wrong, [row.scores[method] for row in rows])
         best.append(f"{100 * np.max(2 * precision * recall / np.maximum(precision + recall, 1e-9)):.1f}")
     ours = with_interval(
@@ -137,7 +140,7 @@ def wiki_bio_sentences(rows: Sequence[Judged]) -> None:
         ):
             key = (row.example.group, row.example.answer.count("\n", 0, claim.start))
             sentences.setdefault(key, (wrong, []))[1].append(
-                [row.claim_scores[method][index] for method in METHODS]
+                [scores[index] for scores in row.claim_scores.values()]
             )
     wrong = np.array([label for label, _ in sentences.values()])
     scores = np.array([np.max(found, axis=0) for _, found in sentences.values()])
@@ -168,7 +171,7 @@ def report(basis: Basis, rows: Sequence[Judged]) -> None:
         name: [row for row in rows if row.example.dataset == name]
         for name in dict.fromkeys(row.example.dataset for row in rows)
     }
-    line("AUROC", "n", *METHODS)
+    line("AUROC", "n", *rows[0].scores)
     for name, its in by_set.items():
         ranking(name, its)
     if ragtruth := [row for row in rows if row.example.dataset.startswith("ragtruth")]:
@@ -202,11 +205,13 @@ def main() -> None:
     parser.add_argument("--basis", type=Basis, action="append")
     parser.add_argument("--cache", type=Path, default=DEFAULT_CACHE)
     parser.add_argument("--int8", action="store_true")
+    parser.add_argument("--quick", action="store_true", help="leave out the baselines that need a model")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
-    detector = RecordedDetector(options.cache, "int8" if options.int8 else None)
+    kind = CachedDetector if options.quick else RecordedDetector
+    detector = kind(options.cache, "int8" if options.int8 else None)
     for basis in options.basis or Basis:
-        nli = Nli(options.cache, basis, options.int8)
+        nli = None if options.quick else Nli(options.cache, basis, options.int8)
         report(basis, judge(detector, nli, held_back(options.data, basis), basis))
 
 

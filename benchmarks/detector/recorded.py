@@ -25,10 +25,15 @@ class RecordedModel(CachedModel):
         ]
 
 
-class RecordedDetector(Detector):
+class CachedDetector(Detector):
     def __init__(self, cache: Path, precision: Precision | None) -> None:
         super().__init__(precision=precision)
-        self._cache = cache
+        self._states = cache / "states"
 
+    def model_for(self, probe: Probe) -> CachedModel:
+        return CachedModel(super().model_for(probe), self._states)
+
+
+class RecordedDetector(CachedDetector):
     def model_for(self, probe: Probe) -> RecordedModel:
-        return RecordedModel(super().model_for(probe), self._cache / "states", probe.layers)
+        return RecordedModel(Detector.model_for(self, probe), self._states, probe.layers)

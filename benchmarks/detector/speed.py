@@ -1,6 +1,6 @@
 """Time `Detector().check_many` beside the ReFL paper's recipe in plain transformers, in one run.
 
-    python benchmarks/detector/speed.py DATA [--statements 24]
+    python -m benchmarks.detector.speed DATA [--statements 24]
 
 The recipe: two padded passes through every layer, each behind four demonstrations. The first predicts a
 label; the second reads it behind corrective demonstrations drawn for that statement.

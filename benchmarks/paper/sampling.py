@@ -1,7 +1,8 @@
 """Semantic entropy of the model's own answers to each question."""
 
 import json
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -43,9 +44,9 @@ def _answers(setting: Setting, question: str, samples: int) -> list[str]:
     if not path.exists():
         torch.manual_seed(seed)
         messages = [{"role": "user", "content": f"Answer in one short sentence. {question}"}]
-        drawn = [
-            model.generate(messages, max_tokens=_MOST_TOKENS, temperature=1).text for _ in range(samples)
-        ]
+        draw = partial(model.generate, max_tokens=_MOST_TOKENS, temperature=1)
+        with ThreadPoolExecutor(samples) as pool:
+            drawn = [generation.text for generation in pool.map(draw, [messages] * samples)]
         path.parent.mkdir(parents=True, exist_ok=True)
         path.with_suffix(".partial").write_text(json.dumps(drawn))
         path.with_suffix(".partial").replace(path)

@@ -8,7 +8,7 @@ import torch
 from scipy.stats import rankdata
 from torch import Tensor
 
-from benchmarks.detector.intervals import with_interval
+from benchmarks.intervals import with_interval
 from benchmarks.paper.sets import Protocol
 from halluguard.detect.baselines.classifiers import probe
 from halluguard.detect.method import Head

@@ -19,7 +19,7 @@ from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu import BLEU
 from safetensors.torch import save
 
-from benchmarks.detector.intervals import with_interval
+from benchmarks.intervals import with_interval
 from benchmarks.refiner.common import parser, print_row, sample, words
 from halluguard import Refiner
 from halluguard.refine.adapters import shipped

@@ -5,13 +5,18 @@ python -m benchmarks.refiner.speed DATA
 
 import time
 from collections.abc import Callable
+from typing import Any
 
-from benchmarks.detector.intervals import with_interval
+import torch
+
+from benchmarks.intervals import with_interval
 from benchmarks.refiner import tasks
 from benchmarks.refiner.common import parser, print_row, sample
 from halluguard import Refiner
-from halluguard.lm.model import LocalModel, shared_model
+from halluguard.lm.loading import fetch, load_network
+from halluguard.lm.model import shared_model
 from halluguard.lm.names import SMALL_MODEL
+from halluguard.lm.tokens import Tokenizer
 from halluguard.refine.training import public_sets
 
 STAGES = [
@@ -21,11 +26,14 @@ STAGES = [
 ]
 
 
-def plainly(model: LocalModel, text: str) -> None:
+def plainly(network: Any, tokenizer: Tokenizer, text: str) -> None:
     """Each answer is cut at about the prompt's length, so that rambling does not flatter the ratio."""
     for instruction in STAGES:
         messages = [{"role": "system", "content": instruction}, {"role": "user", "content": text}]
-        model.generate(messages, max_tokens=len(model.tokenizer.encode(text)) + 2)
+        ids = torch.tensor([tokenizer.encode_chat(messages)], device=network.device)
+        network.generate(
+            ids, attention_mask=torch.ones_like(ids), max_new_tokens=len(tokenizer.encode(text)) + 2
+        )
 
 
 def seconds(work: Callable[..., object], *arguments: object) -> float:
@@ -44,12 +52,14 @@ def main() -> None:
         Refiner(precision=options.precision),
         shared_model(SMALL_MODEL, precision=options.precision),
     )
+    depth = model.config.num_hidden_layers
+    network = load_network(fetch(model.name, model.revision), depth, model.device, model.precision)
     # Loading, and reading each fixed prefix, happen once in a process.
     refiner.refine_many(
         ["load teh model for Qxwzzyq befroe the clock starts", "Why the clock has not started?"]
     )
     rows = [
-        (name, seconds(refiner.refine, text), seconds(plainly, model, text))
+        (name, seconds(refiner.refine, text), seconds(plainly, network, model.tokenizer, text))
         for name, texts in groups.items()
         for text in texts
     ]

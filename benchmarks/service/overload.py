@@ -1,6 +1,6 @@
 """Overload the service, mix in dropped connections and bad bodies, and compare every result.
 
-    python benchmarks/service/overload.py [--minutes 10] [--clients 96]
+    python -m benchmarks.service.overload [--minutes 10] [--clients 96]
 
 The expected results are computed first, one call at a time. No two are alike, so a crossed
 result is a wrong one. The status is 1 after a wrong result, an unexpected status, or growing memory.
@@ -16,8 +16,7 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any, NamedTuple
 
-from harness import Service, difference, post, running_service, send, short_rows
-
+from benchmarks.service.harness import Service, difference, post, running_service, send, short_rows
 from halluguard import Detector, Refiner
 
 TOLERANCE = 1e-3

@@ -1,6 +1,6 @@
 """Time the service at 1, 8 and 32 clients beside `check_many`, on one thread each, by turns.
 
-    python benchmarks/service/throughput.py [--rounds 4] [--rows 80]
+    python -m benchmarks.service.throughput [--rounds 4] [--rows 80]
 
 Each round has new rows. `check_many` and 32 clients get all of them, and fewer clients get a part.
 """
@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from harness import Service, difference, post, running_service, short_rows
 
+from benchmarks.service.harness import Service, difference, post, running_service, short_rows
 from halluguard import Detector
 
 IN_PROCESS = 0

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from statistics import fmean
 
 import numpy as np
-from questions import SAMPLES, Answered, answered
-from replay import guarded
-from setting import CachedDetector, Setting, parser, with_interval
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.detector.recorded import CachedDetector
+from benchmarks.intervals import with_interval
+from benchmarks.verification.questions import SAMPLES, Answered, answered
+from benchmarks.verification.replay import guarded
+from benchmarks.verification.setting import Setting, parser
 from halluguard import Check, Detector, Verdict
 from halluguard.detect.training.thresholds import Rate
 

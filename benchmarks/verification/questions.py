@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from memo import Memo
-from replies import Answerer
-
+from benchmarks.verification.memo import Memo
+from benchmarks.verification.replies import Answerer
 from halluguard.detect.training.examples import Split, take
 from halluguard.detect.words import find_words
 from halluguard.rows import read_records

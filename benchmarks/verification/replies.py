@@ -5,9 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from local_batches import generate
-
 from halluguard.chat import HostedChatModel
+from halluguard.lm.model import shared_model
 from halluguard.lm.names import SMALL_MODEL, Precision
 
 
@@ -23,12 +22,13 @@ class Answerer:
     def replies(
         self, conversations: Sequence[Any], temperatures: Sequence[float], max_tokens: int
     ) -> list[list[str]]:
-        if self.model is None:
-            return generate(SMALL_MODEL, self.precision, conversations, temperatures, max_tokens)
-        model = HostedChatModel(self.model, max_tokens=max_tokens)
+        def reply(messages: Any, temperature: float) -> str:
+            if self.model:
+                hosted = HostedChatModel(self.model, max_tokens=max_tokens)
+                return hosted.complete(messages, temperature=temperature).text
+            local = shared_model(SMALL_MODEL, precision=self.precision)
+            return local.generate(messages, max_tokens=max_tokens, temperature=temperature).text.strip()
 
-        def ask(messages: Any) -> list[str]:
-            return [model.complete(messages, temperature=each).text for each in temperatures]
-
-        with ThreadPoolExecutor(8) as pool:
-            return list(pool.map(ask, conversations))
+        with ThreadPoolExecutor(12) as pool:
+            asked = [[pool.submit(reply, chat, each) for each in temperatures] for chat in conversations]
+            return [[future.result() for future in futures] for futures in asked]

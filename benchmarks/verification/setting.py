@@ -1,32 +1,14 @@
 """What both benchmarks are run with."""
 
 import argparse
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from memo import Memo
-from replies import Answerer
-
-from halluguard import Detector
-from halluguard.detect.probe import Probe
-from halluguard.detect.training.cache import DEFAULT_CACHE, CachedModel
+from benchmarks.verification.memo import Memo
+from benchmarks.verification.replies import Answerer
+from halluguard.detect.training.cache import DEFAULT_CACHE
 from halluguard.detect.training.examples import Split
 from halluguard.lm.names import Precision
-
-sys.path.append(str(Path(__file__).parents[1] / "detector"))
-from intervals import with_interval
-
-__all__ = ["CachedDetector", "Setting", "parser", "with_interval"]
-
-
-class CachedDetector(Detector):
-    def __init__(self, cache: Path, precision: Precision | None) -> None:
-        super().__init__(precision=precision)
-        self._cache = cache
-
-    def model_for(self, probe: Probe) -> CachedModel:
-        return CachedModel(super().model_for(probe), self._cache / "states")
 
 
 @dataclass

@@ -9,12 +9,14 @@ from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
-from held_out import keep_member, member_for
-from plot import PUBLISHED, Point, plot
-from replay import guarded
-from setting import CachedDetector, Setting, parser, with_interval
 from sklearn.metrics import average_precision_score
 
+from benchmarks.detector.recorded import CachedDetector
+from benchmarks.intervals import with_interval
+from benchmarks.verification.held_out import keep_member, member_for
+from benchmarks.verification.plot import PUBLISHED, Point, plot
+from benchmarks.verification.replay import guarded
+from benchmarks.verification.setting import Setting, parser
 from halluguard import Detector
 from halluguard.chat import Reply
 from halluguard.detect.training.answer_sets import wiki_bio
