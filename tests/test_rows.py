@@ -1,10 +1,11 @@
 import gzip
 import json
 
+import numpy
 import pytest
 
-from halluguard import InputError, rows
-from halluguard.rows import read_records, read_rows, read_text
+from halluguard import InputError
+from halluguard.rows import cell_items, read_records, read_rows, read_text
 
 RECORDS = [{"answer": "Zoë said, “no”.", "question": "Who?"}, {"answer": "Two\nlines", "question": ""}]
 TABLE = 'answer,question\n"Zoë said, “no”.",Who?\n"Two\nlines",\n'
@@ -30,6 +31,7 @@ def saved(tmp_path):
         ("titled.csv", "Export of answers\n\n" + TABLE + ",\n\n"),
         ("semicolons.csv", 'sep=;\n Answer ;QUESTION;\nZoë said, “no”.;Who?;\n"Two\nlines";;\n'),
         ("tabs.tsv", 'answer\tquestion\nZoë said, “no”.\tWho?\n"Two\nlines"\n'),
+        ("from.json.csv", TABLE),
         ("packed.csv.gz", gzip.compress(TABLE.encode(), mtime=0)),
         ("fenced.csv", f"```csv\n{TABLE}```\n"),
         ("fenced.jsonl", f"```json\n{LINES}```"),
@@ -87,6 +89,8 @@ def test_a_bad_row_keeps_its_place_between_good_ones(saved, name, content, probl
         ("a.jsonl", "", "no rows"),
         ("a.jsonl", '{"reply": "a"}', "no usable row"),
         ("a.csv.gz", "not gzip", "Cannot read"),
+        ("a.csv", "answer\na\nb\0\n", "line 3 holds a NUL"),
+        ("a.json", "[" * 100_000, "not valid JSON"),
         ("a.xlsx", b"PK\x03\x04\x14\0\0\0\x08\0\0", "not text"),
     ],
 )
@@ -101,10 +105,9 @@ def test_a_missing_file_and_a_folder_are_refused(tmp_path):
             read_text(path)
 
 
-def test_the_size_limit_counts_unpacked_bytes(saved, monkeypatch):
-    monkeypatch.setattr(rows, "MAX_FILE_BYTES", 1000)
+def test_the_size_limit_counts_unpacked_bytes(saved):
     with pytest.raises(InputError, match="split it"):
-        read_text(saved("a.txt.gz", gzip.compress(b"a" * 5000)))
+        read_text(saved("a.txt.gz", gzip.compress(b"a" * 5000)), most_bytes=1000)
 
 
 @pytest.mark.parametrize("text", ["café", "answer\nCafé au lait\n", "naïve résumé costs 5 €"])
@@ -118,3 +121,31 @@ def test_a_json_file_of_one_bare_value_names_the_cause(tmp_path, text):
     (tmp_path / "rows.json").write_text(text)
     with pytest.raises(InputError, match="not a JSON object"):
         read_rows(tmp_path / "rows.json", ["answer"])
+
+
+def test_every_line_ending_gives_the_same_text(saved):
+    assert read_text(saved("a.txt", "One\r\ntwo\rthree\n")) == "One\ntwo\nthree\n"
+
+
+def test_a_file_may_have_any_of_several_layouts(saved):
+    layouts = ["answer", "wrong"], ["statement", "label"]
+    assert read_records(saved("a.csv", "Label;Statement\n1;Up\n"), *layouts) == [
+        {"label": "1", "statement": "Up"}
+    ]
+    good, bad = read_rows(saved("a.jsonl", '{"answer": "a", "wrong": 1}\n{"statement": "b"}'), *layouts)
+    assert (good.problem, bad.problem) == (None, "no 'label' key: add it.")
+    with pytest.raises(InputError, match="'answer' and 'wrong', or 'statement' and 'label'"):
+        read_rows(saved("a.csv", "answer,label\na,1\n"), *layouts)
+
+
+@pytest.mark.parametrize("items", [[], ["Ann"], ["", "Bo's", "a \"b\" 'c' \\", "two\nlines " * 12, "Cy"]])
+@pytest.mark.parametrize("write", [json.dumps, repr, lambda items: str(numpy.array(items, dtype=object))])
+def test_a_cell_holds_a_list_as_json_python_and_numpy_write_it(items, write):
+    assert cell_items(write(items)) == items
+
+
+@pytest.mark.parametrize(
+    "cell", ["[1] It's 'odd'.", "[1, 2]", "[" * 100_000, "['" + "\\'" * 100_000], ids=len
+)
+def test_a_cell_that_only_looks_like_a_list_is_one_text(cell):
+    assert cell_items(cell) == [cell]

@@ -3,10 +3,12 @@
 import hashlib
 import json
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -14,13 +16,14 @@ from rapidfuzz.distance import OSA
 from halluguard.errors import InputError
 from halluguard.refine.lexicon import english
 from halluguard.refine.protection import Span
-from halluguard.rows import read_records, read_text
+from halluguard.rows import read_rows, read_text, unfenced, values_of, vetted
 
 GlossarySource = Mapping[str, str] | str | Path
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 _TERM_END = re.compile(r"s?(?!\w)")
 _SHORTEST_REPAIRABLE = 4
+_COLUMNS = ("term", "description")
 
 
 class Glossary:
@@ -28,13 +31,7 @@ class Glossary:
         if not isinstance(source, Mapping | str | Path | None):
             raise InputError("A glossary is a dict from terms to descriptions, or the path of a file.")
         entries = _read(source) if isinstance(source, str | Path) else source or {}
-        self._descriptions: dict[str, str] = {}
-        for term, description in entries.items():
-            if not isinstance(term, str) or not term.strip() or not isinstance(description, str | None):
-                raise InputError(
-                    f"The glossary entry {term!r} is not a term with a description: use text for both."
-                )
-            self._descriptions[term.strip()] = " ".join((description or "").split())
+        self._descriptions = dict(_entry(term, description) for term, description in entries.items())
         self._by_first_token: dict[str, list[str]] = defaultdict(list)
         for term in sorted(self._descriptions, key=len, reverse=True):
             self._by_first_token[_TOKEN.findall(term)[0].lower()].append(term)
@@ -77,11 +74,30 @@ def _is_term(written: str, term: str) -> bool:
     return term.islower() or term.lower() not in english()
 
 
+def _entry(term: object, description: object) -> tuple[str, str]:
+    """A term is kept as a keyboard types it, whatever spaces and accents it was pasted with."""
+    if not isinstance(term, str) or not term.strip() or not isinstance(description, str | None):
+        raise InputError(f"The glossary entry {term!r} is not a term with a description: use text for both.")
+    return " ".join(unicodedata.normalize("NFC", term).split()), " ".join((description or "").split())
+
+
 def _read(path: str | Path) -> Mapping[str, str]:
     """Read one JSON object from terms to descriptions, or rows with `term` and `description`."""
-    text = read_text(path)
+    text = unfenced(read_text(path))
     with suppress(ValueError, RecursionError):
-        whole = json.loads(text)
-        if isinstance(whole, dict) and whole.keys() != {"term", "description"}:
+        if isinstance(whole := json.loads(text), dict) and not _holds_rows(whole):
             return whole
-    return {str(row["term"] or ""): row["description"] for row in read_records(path, ["term", "description"])}
+    entries: dict[str, str] = {}
+
+    def add(row: Mapping[str, Any]) -> None:
+        term, description = _entry(str(row["term"] or ""), row["description"])
+        if entries.setdefault(term, description) != description:
+            raise InputError(f"{term!r} has another description above: keep one, or join them.")
+
+    values_of(path, vetted(read_rows(path, _COLUMNS), add))
+    return entries
+
+
+def _holds_rows(whole: Mapping[str, Any]) -> bool:
+    is_a_row = {key.lower() for key in whole}.issuperset(_COLUMNS)
+    return is_a_row or any(isinstance(value, list) for value in whole.values())

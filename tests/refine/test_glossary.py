@@ -31,8 +31,11 @@ def test_terms_in_the_request_are_described_once(prompt, terms):
             "\n".join(json.dumps({"term": term, "description": text}) for term, text in TERMS.items()),
         ),
         ("terms.csv", "Term,Description\n" + "\n".join(map(",".join, TERMS.items()))),
+        ("terms.json", f"```json\n{json.dumps(TERMS)}\n```"),
+        ("terms.json", json.dumps({"terms": [{"term": a, "description": b} for a, b in TERMS.items()]})),
+        ("terms.json", json.dumps(TERMS).replace("cold start", "cold\\u00a0start")),
     ],
-    ids=["object", "lines", "table"],
+    ids=["object", "lines", "table", "fenced", "envelope", "no-break space"],
 )
 def test_a_file_gives_the_same_glossary(tmp_path, name, content):
     (tmp_path / name).write_text(content)
@@ -43,3 +46,17 @@ def test_a_file_gives_the_same_glossary(tmp_path, name, content):
 def test_a_bad_glossary_is_refused(glossary):
     with pytest.raises(InputError):
         Refiner(glossary=glossary)
+
+
+def test_a_lone_row_is_not_taken_for_an_object_of_terms(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"Term": "ViT", "Description": "A model.", "owner": "Ann"}')
+    assert Refiner(glossary=tmp_path / "a.jsonl").settings == Refiner(glossary={"ViT": "A model."}).settings
+
+
+@pytest.mark.parametrize(
+    ("row", "problem"), [(",Nothing.", "not a term"), ("ViT,A pill.", "another description")]
+)
+def test_a_bad_row_is_named_by_its_line(tmp_path, row, problem):
+    (tmp_path / "a.csv").write_text(f"term,description\nViT,A model.\nViT,A model.\n{row}\n")
+    with pytest.raises(InputError, match=f"line 4: .*{problem}"):
+        Refiner(glossary=tmp_path / "a.csv")
