@@ -16,7 +16,10 @@ ContextFiles = Annotated[
 Glossary = Annotated[
     Path | None, Option(metavar="FILE", help="Your terms: a JSON object, or rows with term and description.")
 ]
-Probe = Annotated[Path | None, Option(metavar="DIR", help="A probe folder, such as calibrate writes.")]
+Probe = Annotated[
+    str | None,
+    Option(metavar="DIR|ID", help="A folder that fit or calibrate wrote, or its Hugging Face id[@revision]."),
+]
 Device = Annotated[
     str | None, Option(metavar="NAME", help="cpu, cuda, cuda:N or mps. Default: the best at hand.")
 ]

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from halluguard.errors import HalluGuardError, InputError
+from halluguard.storage import write_whole
 
 FORMAT_VERSION = 1
 ROWS, SUMMARY, REPORT = "rows.jsonl", "summary.json", "report.html"
@@ -48,7 +49,10 @@ class RunFolder:
 
     def recall(self, identity: object) -> Step | None:
         found = self._execute("SELECT value, seconds FROM steps WHERE key = ?", _key(identity))
-        return Step(json.loads(found[0]), found[1]) if found else None
+        try:
+            return Step(json.loads(found[0]), found[1]) if found else None
+        except ValueError as error:
+            raise RunStopped(_advice(self.path, error)) from error
 
     def keep(self, identity: object, value: object, seconds: float = 0.0) -> Step:
         text = json.dumps(value)
@@ -56,12 +60,7 @@ class RunFolder:
         return Step(json.loads(text), seconds)
 
     def write(self, name: str, text: str) -> None:
-        partial = self.path / f"{name}.partial"
-        try:
-            partial.write_text(text, encoding="utf-8", errors="replace")
-            partial.replace(self.path / name)
-        except OSError as error:
-            raise RunStopped(f"Cannot write {self.path / name} ({error.strerror}): run again.") from error
+        write_whole(self.path / name, text.encode(errors="replace"))
 
     def _execute(self, statement: str, *values: object) -> Any:
         try:
@@ -104,7 +103,7 @@ def _prepare(database: sqlite3.Connection, path: Path) -> None:
     )
 
 
-def _advice(path: Path, error: sqlite3.Error) -> str:
+def _advice(path: Path, error: Exception) -> str:
     if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
         return f"Another run is using {path}: wait for it, or use another folder."
     return (

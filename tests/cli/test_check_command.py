@@ -11,7 +11,7 @@ def test_options_reach_the_detector(halluguard, detector):
     options = "--context a.txt --context b.txt --samples Lyon --samples Nice --probe mine --device cpu --json"
     outcome = halluguard("check", "Madrid", "--question", "Where?", *options.split())
     assert (outcome.status, outcome.objects[0]["verdict"]) == (0, "flagged")
-    assert detector.options == {"probe": Path("mine"), "device": "cpu"}
+    assert detector.options == {"probe": "mine", "device": "cpu"}
     context, samples = ["First source.", "Second source."], ["Lyon", "Nice"]
     assert detector.rows == [
         {"answer": "Madrid", "question": "Where?", "context": context, "samples": samples}

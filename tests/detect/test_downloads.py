@@ -152,7 +152,7 @@ def hub(server, monkeypatch, tmp_path):
     return server
 
 
-@pytest.mark.parametrize("name", ["someone/probes", Path("someone/probes@v2")])
+@pytest.mark.parametrize("name", ["someone/probes", "someone/probes@v2"])
 def test_a_probe_loads_by_its_hub_id(hub, name):
     assert Detector(name).probes["samples"].languages == ("en", "de")
     assert not any("run.py" in path for path in hub.asked)
@@ -166,6 +166,7 @@ def test_a_missing_probe_is_named_and_a_local_path_is_never_sent(hub):
         Detector("someone/other")
     hub.asked.clear()
     Path("mine").mkdir()
-    with pytest.raises(ProbeError, match="no probe in"):
-        Detector("mine/misspelt")
+    for path in ("mine/misspelt", "./someone/probes", Path("someone/probes")):
+        with pytest.raises(ProbeError, match="no probe in"):
+            Detector(path)
     assert not hub.asked

@@ -1,4 +1,5 @@
 import asyncio
+import errno
 import json
 import sqlite3
 import threading
@@ -7,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from halluguard import Basis, Check, Claim, Guard, InputError, ModelError, Verdict
-from halluguard.evaluate import BUILTIN_ARMS
+from halluguard.evaluate import BUILTIN_ARMS, RunStopped
 from halluguard.evaluate.builtin_arms import REFINERS, BuiltinArms
 from halluguard.evaluate.folder import open_folder
 from halluguard.evaluate.intervals import mean, ratio
@@ -161,6 +162,28 @@ def test_a_folder_that_cannot_be_trusted_is_left_alone(run, tmp_path):
     with pytest.raises(InputError, match="newer"):
         run({"mine": answer})
     assert (tmp_path / "report.html").read_text() == "mine"
+
+
+def test_a_garbled_step_stops_the_run_and_spares_the_results(run, tmp_path):
+    run({"mine": answer}, version="1")
+    before = read_rows(tmp_path)
+    with closing(sqlite3.connect(tmp_path / "steps.sqlite")) as database, database:
+        database.execute("UPDATE steps SET value = '{' WHERE value LIKE '%Lima%'")
+    with pytest.raises(RunStopped, match="damaged"):
+        run({"mine": answer}, version="1")
+    assert read_rows(tmp_path) == before
+
+
+def test_a_full_disk_leaves_the_earlier_results(run, tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    run({"mine": answer})
+    before = read_rows(tmp_path)
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(InputError, match="No space left"):
+        run({"other": answer})
+    assert read_rows(tmp_path) == before and not list(tmp_path.glob("*.partial"))
 
 
 def test_an_interval_resamples_questions_and_has_the_textbook_width():

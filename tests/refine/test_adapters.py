@@ -49,3 +49,16 @@ def test_a_pair_is_labelled_with_the_lowest_stage_that_repairs_it(typed, stage):
 def test_each_word_is_labelled_with_its_fault_its_case_and_its_mark():
     tags = Lesson.of("if so wher is oslo", "If so, where is Oslo?").tags()
     assert tags == [(0, 1, 0), (0, 0, 1), (1, 0, 0), (0, 0, 0), (0, 1, 3), (UNKNOWN,) * 3]
+
+
+def test_an_interrupted_save_leaves_no_adapters_and_no_half_file(tmp_path, monkeypatch):
+    def stop_at_the_second_file(_):
+        if (tmp_path / "rewriter.safetensors").exists():
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("os.fsync", stop_at_the_second_file)
+    with pytest.raises(KeyboardInterrupt):
+        shipped().save(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["rewriter.safetensors"]
+    with pytest.raises(ModelError, match="no adapters"):
+        Refiner(adapters=tmp_path)

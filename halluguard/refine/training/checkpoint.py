@@ -8,7 +8,8 @@ from safetensors.torch import save
 from torch import Tensor
 
 from halluguard.errors import InputError
-from halluguard.refine.adapters import FORMAT_VERSION, write_atomically
+from halluguard.refine.adapters import FORMAT_VERSION
+from halluguard.storage import write_whole
 
 
 class Checkpoint:
@@ -34,4 +35,4 @@ class Checkpoint:
         return step, state
 
     def save(self, step: int, state: Mapping[str, Tensor]) -> None:
-        write_atomically(self._path, save(dict(state), self._identity | {"step": str(step)}))
+        write_whole(self._path, save(dict(state), self._identity | {"step": str(step)}))

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from halluguard.errors import InputError
-from halluguard.refine.adapters import DESCRIPTION, Adapters, shape_of, shipped, write_atomically
+from halluguard.refine.adapters import DESCRIPTION, Adapters, shape_of, shipped
 from halluguard.refine.draft import Chat
 from halluguard.refine.sabotage import sabotage
 from halluguard.refine.tasks import Task, digest_chat
 from halluguard.refine.training.examples import Example
 from halluguard.refine.training.lessons import Lesson, damage
 from halluguard.refine.training.settings import Settings
+from halluguard.storage import write_whole
 
 LONGEST_TEXT = 1000
 """Characters. The refiner reads nothing longer as a request."""
@@ -101,7 +102,7 @@ def train(
     # The checkpoint interval changes no result, so a run may resume with another.
     identity = (material, replace(settings, checkpoint_every=1), bool(start))
     run = hashlib.sha256(ascii(identity).encode()).hexdigest()
-    write_atomically(out / _CHECKPOINTS / "run", b"")
+    write_whole(out / _CHECKPOINTS / "run", b"")
     _train(material, out, settings, device, start, run, progress).save(out)
     shutil.rmtree(out / _CHECKPOINTS)
 
