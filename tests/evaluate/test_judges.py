@@ -1,7 +1,12 @@
 import json
+from contextlib import suppress
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from halluguard.evaluate.judges.protocol import JudgeError
+from halluguard.evaluate.judges.replies import last_object, read_score
 from halluguard.evaluate.questions import Question
 from tests.evaluate.fakes import QUESTIONS, ROWS, Chat, answer, read_rows, verdict
 
@@ -37,6 +42,7 @@ def test_a_wrapped_verdict_is_read_at_once(run, reply):
         '{"reason": "Fine.", "hi": 0.2, "cqs": 0.',
         '{"hi": 1, "cqs": 0} No, rather: {"reason": "Fine.", "hi": 0',
         '<think>Perhaps {"hi": 1, "cqs": 0}, or',
+        'Perhaps {"hi": 1, "cqs": 0}.</think>It is fine.',
         '{"hi": 7, "cqs": 0.5}',
         '{"hi": NaN, "cqs": 0.5}',
         '{"hi": true, "cqs": 0.5}',
@@ -48,6 +54,36 @@ def test_an_unusable_verdict_is_asked_again_and_never_scored(run, reply):
     assert run(rows=ONE, judge=scripted(reply, GOOD))["arms"]["recorded"]["hi"] == 0.25
     figures = run(rows=ONE, judge=scripted(reply))["arms"]["recorded"]
     assert [figures[name] for name in ("n", "failed", "hi", "cqs", "accuracy")] == [1, 1, None, None, 1]
+
+
+seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
+PIECES = [*'{}[]":,\\\n é\ud800', '{"hi": 1, "cqs": 0}', "```", "C:\\users", "</think>", "Hm.", "1e999"]
+noise = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
+verdicts = st.fixed_dictionaries({"reason": noise, "hi": st.floats(0, 1), "cqs": st.floats(0, 1)})
+openings = st.sampled_from(["", "```json\n", f"<think>{GOOD}</think>\n", f"A draft: {GOOD}\nFinally:\n"])
+
+
+@seeded
+@given(
+    openings, verdicts, st.sampled_from([None, 2]), st.sampled_from(["", "\n```", " I hope {that} helps."])
+)
+def test_a_whole_verdict_is_read_exactly_whatever_it_quotes(opening, verdict, indent, ending):
+    assert last_object(opening + json.dumps(verdict, indent=indent) + ending) == verdict
+
+
+@seeded
+@given(openings, verdicts, st.data())
+def test_a_verdict_that_is_cut_off_anywhere_gives_no_score(opening, verdict, data):
+    whole = json.dumps(verdict)
+    with pytest.raises(JudgeError):
+        read_score("hi", last_object(opening + whole[: data.draw(st.integers(1, len(whole) - 1))]).get("hi"))
+
+
+@seeded
+@given(noise, noise)
+def test_any_reply_gives_a_score_in_range_or_is_refused(before, value):
+    with suppress(JudgeError):
+        assert 0 <= read_score("hi", last_object(f'{before}{{"hi": {value}}}').get("hi")) <= 1
 
 
 def test_a_failed_row_leaves_the_mean_of_the_others_alone(run):
@@ -97,7 +133,6 @@ def test_descriptions_are_rated_where_there_are_any(run, tmp_path):
 
 def test_the_local_judge_tells_right_from_wrong_and_irrelevant():
     from halluguard.evaluate.judges.local import LocalJudge
-    from halluguard.evaluate.judges.protocol import JudgeError
 
     judge, question = LocalJudge(), Question("Who wrote Dracula?", ("Bram Stoker",))
     right, wrong, refusal = (

@@ -13,19 +13,19 @@ _WINNERS = {"a": 1.0, "b": 0.0, "tie": 0.5}
 
 def last_object(reply: str) -> dict[str, Any]:
     """Earlier objects are drafts or quotations, so they never stand in for a last one that is broken."""
-    text = reply.rpartition("</think>")[2]
-    if text.lstrip().startswith("<think>"):
-        raise JudgeError("the reasoning is cut off")
-    text = _BACKSLASH.sub(lambda match: match[0] if match[1] else r"\\", text)
+    text = _BACKSLASH.sub(lambda match: match[0] if match[1] else r"\\", reply)
     found: dict[str, Any] | None = None
-    position = 0
-    while start := _OBJECT_START.search(text, position):
+    begin = end = 0
+    while start := _OBJECT_START.search(text, end):
+        begin = start.start()
         try:
-            found, position = json.JSONDecoder(strict=False).raw_decode(text, start.start())
+            found, end = json.JSONDecoder(strict=False).raw_decode(text, begin)
         except (ValueError, RecursionError):
-            found, position = None, start.end()
-    if found is None:
+            found, end = None, start.end()
+    if found is None or "</think>" in text[end:]:
         raise JudgeError("there is no complete JSON object")
+    if text.lstrip().startswith("<think>") and "</think>" not in text[:begin]:
+        raise JudgeError("the reasoning is cut off")
     return {key.lower(): value for key, value in found.items()}
 
 
