@@ -13,9 +13,7 @@ from halluguard.errors import HalluGuardError, InputError
 def ask(
     text: options.Prompt = None,
     file: options.InputFile = None,
-    model: Annotated[
-        str | None, Option(metavar="NAME", help="A LiteLLM model name. Default: a local model, with no key.")
-    ] = None,
+    model: options.ChatModel = None,
     context: options.ContextFiles = None,
     samples: Annotated[
         int, Option(metavar="N", min=0, help="Draw up to N more answers to settle unsure claims.")
@@ -24,6 +22,7 @@ def ask(
         bool, Option("--revise", help="Have a flagged answer verified and rewritten, in up to 6 more calls.")
     ] = False,
     glossary: options.Glossary = None,
+    adapters: options.Adapters = None,
     probe: options.Probe = None,
     device: options.Device = None,
     as_json: options.AsJson = False,
@@ -36,10 +35,9 @@ def ask(
     from halluguard.chat import chat_model
     from halluguard.cli import batches, inputs, render, terminal
 
-    rows = batches.with_usable_prompts(
-        inputs.gather("prompt", text, file, context=inputs.read_passages(context))
-    )
-    refiner, detector = Refiner(glossary=glossary, device=device), Detector(probe=probe, device=device)
+    rows = inputs.gather("prompt", text, file, _require_usable, context=inputs.read_passages(context))
+    refiner = Refiner(glossary=glossary, adapters=adapters, device=device)
+    detector = Detector(probe=probe, device=device)
     guard = Guard(refiner, detector, "revise" if revise else "annotate", samples)
     chat = chat_model(model, device=device)
     failures: list[str | None] = []
@@ -67,6 +65,15 @@ def ask(
         # The guard delivers an answer that it failed to check. A script must still hear of it.
         if failures:
             raise HalluGuardError(failures[0])
+
+
+def _require_usable(row: dict[str, Any]) -> None:
+    """Meet the refiner's and the detector's limits before an answer is paid for."""
+    from halluguard.detect.plan import Planner
+    from halluguard.refine.refiner import require_prompt
+
+    require_prompt(row["prompt"])
+    Planner().plan({"answer": "", "context": row["context"]})
 
 
 def _messages(prompt: str, context: Any) -> list[dict[str, str]]:

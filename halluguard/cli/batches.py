@@ -4,16 +4,15 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from tqdm import tqdm
 
 from halluguard.cli import render
+from halluguard.cli.inputs import Values
 from halluguard.cli.terminal import progress
 from halluguard.errors import InputError
 from halluguard.rows import Row
 
-Values = dict[str, Any]
 Work = Callable[[list[Values]], Sequence[Values | InputError]]
 Show = Callable[[Values, Values], None]
 
@@ -79,22 +78,8 @@ def _run(
         )
 
 
-def with_usable_prompts(rows: Sequence[Row]) -> list[Row]:
-    """Give a problem to each row of a file whose prompt the refiner would refuse."""
-    from halluguard.refine.refiner import require_prompt
-
-    def vetted(row: Row) -> Row:
-        try:
-            require_prompt(row.values["prompt"])
-        except InputError as error:
-            return _failed(row, error)
-        return row
-
-    return [vetted(row) for row in rows]
-
-
 def _failed(row: Row, error: InputError) -> Row:
     """A file's other rows go on. Text from the command line has no others."""
     if not row.place:
         raise error
-    return replace(row, problem=row.problem or str(error))
+    return replace(row, problem=str(error))

@@ -12,10 +12,8 @@ from halluguard.cli import options
 def calibrate(
     file: Annotated[Path, Argument(metavar="FILE", help="Your labelled answers.")],
     out: Annotated[Path, Option(metavar="DIR", help="Where to write the calibrated probe.")],
-    false_alarms: Annotated[
-        float, Option(metavar="RATE", help="Share of right answers that may be flagged.")
-    ] = 0.1,
-    misses: Annotated[float, Option(metavar="RATE", help="Share of wrong answers that may pass.")] = 0.1,
+    false_alarms: options.FalseAlarms = 0.1,
+    misses: options.Misses = 0.1,
     probe: options.Probe = None,
     device: options.Device = None,
     as_json: Annotated[
@@ -28,17 +26,16 @@ def calibrate(
     and samples.
     """
     from halluguard import detect
-    from halluguard.cli import inputs, render, terminal
-    from halluguard.rows import read_records
+    from halluguard.cli import inputs, tables, terminal
 
-    rows = [row | inputs.parse_cells(row, row.keys()) for row in read_records(file, ["answer", "wrong"])]
     detector = detect.Detector(probe=probe, device=device)
-    with terminal.progress("Scoring", len(rows)) as advance:
-        achieved = detect.calibrate(
-            rows, out, false_alarms=false_alarms, misses=misses, detector=detector, progress=advance
-        )
-    results = [basis.to_dict() for basis in achieved]
-    if as_json:
-        print(*map(json.dumps, results), sep="\n")
-    else:
-        render.calibration(results, str(out))
+    with inputs.usable(file, inputs.read_labelled(file, ["answer", "wrong"])) as rows:
+        with terminal.progress("Scoring", len(rows)) as advance:
+            achieved = detect.calibrate(
+                rows, out, false_alarms=false_alarms, misses=misses, detector=detector, progress=advance
+            )
+        results = [basis.to_dict() for basis in achieved]
+        if as_json:
+            print(*map(json.dumps, results), sep="\n")
+        else:
+            tables.calibration(results, out)

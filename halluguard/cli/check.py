@@ -9,11 +9,6 @@ from halluguard.cli import options
 
 _ROWS_AT_ONCE = 32
 
-Workers = Annotated[
-    int | None,
-    Option(metavar="N", min=1, help="Spread the rows over N Ray workers, each with its own models."),
-]
-
 
 def check(
     text: Annotated[
@@ -30,7 +25,7 @@ def check(
     ] = None,
     probe: options.Probe = None,
     device: options.Device = None,
-    workers: Workers = None,
+    workers: options.Workers = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Check an answer, claim by claim.
@@ -44,7 +39,7 @@ def check(
     passages = inputs.read_passages(context)
     rows = inputs.gather("answer", text, file, question=question, context=passages, samples=samples)
 
-    def start() -> Callable[[list[batches.Values]], list[batches.Values]]:
+    def start() -> Callable[[list[inputs.Values]], list[inputs.Values]]:
         detector = Detector(probe=probe, device=device)
         return lambda batch: [result.to_dict() for result in detector.check_many(batch)]
 

@@ -3,7 +3,7 @@
 import json
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
@@ -16,9 +16,7 @@ _LIMIT_BROKEN = 3
 def evaluate(
     file: Annotated[Path, Argument(metavar="FILE", help="The questions.")],
     out: Annotated[Path, Option(metavar="DIR", help="The run's folder. Use it again to resume or extend.")],
-    model: Annotated[
-        str | None, Option(metavar="NAME", help="A LiteLLM model name. Default: a local model, with no key.")
-    ] = None,
+    model: options.ChatModel = None,
     judge: Annotated[
         str, Option(metavar="NAME", help="A LiteLLM model name, local or none.")
     ] = "gpt-3.5-turbo",
@@ -48,6 +46,7 @@ def evaluate(
         Option(metavar="LIMIT", help="Exit with 3 if a figure is higher, as in mpr.hi=0.2. Repeatable."),
     ] = None,
     glossary: options.Glossary = None,
+    adapters: options.Adapters = None,
     probe: options.Probe = None,
     device: options.Device = None,
     as_json: Annotated[bool, Option("--json", help="Print the summary as JSON, and nothing else.")] = False,
@@ -60,7 +59,7 @@ def evaluate(
     """
     from halluguard import detect
     from halluguard import evaluate as evaluation
-    from halluguard.cli import terminal
+    from halluguard.cli import tables, terminal
     from halluguard.evaluate import gate
 
     limits = gate.parse_limits(fail_under or (), fail_over or ())
@@ -81,6 +80,7 @@ def evaluate(
             concurrency=concurrency,
             detector=detect.Detector(probe=probe, device=device),
             glossary=glossary,
+            adapters=adapters,
             device=device,
             progress=partial(terminal.progress, "Evaluating"),
             on_plan=partial(gate.require_arms, limits),
@@ -88,12 +88,14 @@ def evaluate(
         if as_json:
             print(json.dumps(summary))
         else:
-            _show(summary, out)
+            tables.evaluation(summary, out)
     if breaches := gate.breaches(summary, limits):
         terminal.complain(f"{'; '.join(breaches)}.")
         raise Exit(_LIMIT_BROKEN)
     if all(figures["failed"] == figures["n"] for figures in summary["arms"].values()):
         raise HalluGuardError("Every row failed: mend the cause, and run the same command again.")
+    if summary["left_out"]:
+        raise Exit(1)
 
 
 def _stages(listed: str) -> list[int]:
@@ -101,25 +103,3 @@ def _stages(listed: str) -> list[int]:
         return [int(stage) for stage in listed.split(",")]
     except ValueError:
         raise InputError(f"--sabotage takes stages from 0 to 3, as in 0,1,2,3, not {listed!r}.") from None
-
-
-def _show(summary: dict[str, Any], out: Path) -> None:
-    from rich.console import Console
-    from rich.table import Table
-
-    from halluguard.cli.terminal import printable
-    from halluguard.evaluate.folder import REPORT
-    from halluguard.evaluate.report.findings import findings
-    from halluguard.evaluate.report.measures import MEASURES
-
-    shown = [MEASURES[name] for name in ("accuracy", "hi", "cqs", "wr", "risk")]
-    shown = [each for each in shown if any(arm[each.name] is not None for arm in summary["arms"].values())]
-    table = Table("arm", "stage", "n", "failed", *(measure.label for measure in shown), box=None)
-    for name, arm in summary["arms"].items():
-        for stage, figures in arm["stages"].items():
-            cells = (measure.text(figures[measure.name]) for measure in shown)
-            table.add_row(printable(name), stage, str(figures["n"]), str(figures["failed"]), *cells)
-    console = Console(markup=False, emoji=False, highlight=False)
-    console.print(table, end="\n\n")
-    for line in (*(finding.text for finding in findings(summary)), f"Report: {out / REPORT}"):
-        console.print(printable(line), soft_wrap=True)

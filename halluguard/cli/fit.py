@@ -1,17 +1,18 @@
 """`halluguard fit`"""
 
 import json
-from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from halluguard.cli import options
 from halluguard.detect.method import Head, Method
 from halluguard.errors import InputError
-from halluguard.lm.names import Precision
 from halluguard.results import Basis
+
+_LAYOUTS = (["answer", "wrong"], ["statement", "label"])
 
 
 def fit(
@@ -50,17 +51,13 @@ def fit(
     seed: Annotated[
         int, Option(metavar="N", min=0, max=2**32, help="Of the triplets' order and the training.")
     ] = 0,
-    false_alarms: Annotated[
-        float, Option(metavar="RATE", help="Share of right answers that may be flagged.")
-    ] = 0.1,
-    misses: Annotated[float, Option(metavar="RATE", help="Share of wrong answers that may pass.")] = 0.1,
+    false_alarms: options.FalseAlarms = 0.1,
+    misses: options.Misses = 0.1,
     cache: Annotated[
         Path | None, Option(metavar="DIR", help="Keep hidden states here, so that a stopped run resumes.")
     ] = None,
     device: options.Device = None,
-    precision: Annotated[
-        Precision | None, Option(help="Default: the float that is fast on the device.")
-    ] = None,
+    precision: options.Precision = None,
     as_json: Annotated[
         bool, Option("--json", help="Print one JSON object a probe, and nothing else.")
     ] = False,
@@ -71,11 +68,15 @@ def fit(
     statement and label, where 1 is true. Without FILE, the recipe of the shipped probes is run.
     """
     from halluguard import detect
-    from halluguard.cli import terminal
+    from halluguard.cli import inputs, tables, terminal
 
-    method = Method(literal, head, _layers(layers), k, correction_ratio, _labelled(pool), seed)
-    rows = _labelled(file)
-    with terminal.warnings_at_end():
+    with ExitStack() as stack:
+        rows, shown = (
+            stack.enter_context(inputs.usable(path, inputs.read_labelled(path, *_LAYOUTS))) if path else None
+            for path in (file, pool)
+        )
+        method = Method(literal, head, _layers(layers), k, correction_ratio, shown, seed)
+        stack.enter_context(terminal.warnings_at_end())
         fitted = detect.fit(
             rows,
             out,
@@ -93,8 +94,7 @@ def fit(
         if as_json:
             print(*map(json.dumps, results), sep="\n")
         else:
-            _show(results)
-            print(terminal.printable(f"Saved. Use it with --probe {out}"))
+            tables.fitted(results, out)
 
 
 def _layers(text: str | None) -> list[int] | Literal["sweep"] | None:
@@ -106,47 +106,3 @@ def _layers(text: str | None) -> list[int] | Literal["sweep"] | None:
         raise InputError(
             f"Unknown layers {text!r}: write numbers such as 16,18, or last, or sweep."
         ) from None
-
-
-def _labelled(file: Path | None) -> list[dict[str, Any]] | None:
-    from halluguard.cli.inputs import parse_cells
-    from halluguard.rows import read_records
-
-    if file is None:
-        return None
-    try:
-        rows = read_records(file, ["answer", "wrong"])
-    except InputError as as_answers:
-        try:
-            rows = read_records(file, ["statement", "label"])
-        except InputError as as_statements:
-            # The fault is in the rows of the form that the file has.
-            raise (as_answers if "'statement'" in str(as_statements) else as_statements) from None
-    return [row | parse_cells(row, row.keys()) for row in rows]
-
-
-def _show(results: Iterable[Mapping[str, Any]]) -> None:
-    from rich.console import Console
-    from rich.table import Table
-
-    for result in results:
-        layers = ", ".join("last" if layer == -1 else str(layer) for layer in result["layers"])
-        print(f"{result['basis']} probe, layers {layers}")
-        if result["sweep"]:
-            print(
-                "AUROC by layer:",
-                ", ".join(f"{layer}: {auroc:.1%}" for layer, auroc in result["sweep"].items()),
-            )
-        table = Table(
-            "held-out rows", "right", "wrong", "AUROC", "false alarms", "misses", "decided", box=None
-        )
-        for found in result["sets"]:
-            rates = found["rates"]
-            shares = (
-                found["auroc"],
-                *(rates[name]["value"] for name in ("false_alarms", "misses", "decided")),
-            )
-            table.add_row(
-                found["name"], str(rates["right"]), str(rates["wrong"]), *(f"{share:.1%}" for share in shares)
-            )
-        Console().print(table, "")

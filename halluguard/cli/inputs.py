@@ -1,65 +1,102 @@
 """Turn a command's text or file into rows."""
 
-import ast
-import json
 import sys
-from collections.abc import Container, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from halluguard.cli.terminal import complain
 from halluguard.errors import InputError
-from halluguard.rows import Row, read_rows, read_text
+from halluguard.rows import (
+    Layout,
+    Row,
+    cell_items,
+    read_records,
+    read_rows,
+    read_stream,
+    read_text,
+    require_usable,
+    vetted,
+)
+
+Values = dict[str, Any]
+Require = Callable[[Values], object]
+"""Raises `InputError` for a row that cannot be used."""
 
 _LIST_COLUMNS = ("context", "samples")
+_MOST_BYTES_A_CHARACTER = 4
+_MOST_ROWS_NAMED = 10
 
 
-def gather(column: str, text: str | None, file: Path | None, **defaults: Any) -> list[Row]:
+def gather(
+    column: str, text: str | None, file: Path | None, require: Require = lambda _: None, **defaults: Any
+) -> list[Row]:
     """Return the rows of `file`, or one row for `text`. `defaults` fill the cells that a row leaves empty."""
     if text is not None and file is None:
-        return [Row("", defaults | {column: _standard_input() if text == "-" else text})]
+        values = defaults | {column: read_stream(sys.stdin.buffer, "Standard input") if text == "-" else text}
+        require(values)
+        return [Row("", values)]
     if file is None or text is not None:
         raise InputError(f"Give either the {column} as text, or --input FILE with a column named {column!r}.")
-    return [
-        Row(
-            row.place,
-            defaults | {column: row.values.get(column)} | parse_cells(row.values, defaults),
-            row.problem,
-        )
+    rows = (
+        replace(row, values=defaults | {column: row.values.get(column)} | _filled(row.values, defaults))
         for row in read_rows(file, [column])
-    ]
-
-
-def _standard_input() -> str:
-    try:
-        return sys.stdin.read()
-    except UnicodeDecodeError as error:
-        raise InputError(f"Standard input is not {error.encoding} text: convert it first.") from error
+    )
+    return vetted(rows, require)
 
 
 def read_passages(files: Sequence[Path] | None) -> list[str] | None:
+    from halluguard.detect.plan import MAX_EVIDENCE_CHARACTERS
+
     passages = []
     for file in files or ():
-        passages.append(read_text(file))
+        passages.append(read_text(file, MAX_EVIDENCE_CHARACTERS * _MOST_BYTES_A_CHARACTER))
         if not passages[-1].strip():
             raise InputError(f"{file} is empty: give --context a file that holds the source text.")
+        if sum(map(len, passages)) > MAX_EVIDENCE_CHARACTERS:
+            raise InputError(
+                f"With {file}, the context is over {MAX_EVIDENCE_CHARACTERS:,} characters: give less."
+            )
     return passages or None
 
 
-def parse_cells(values: Mapping[str, Any], columns: Container[str]) -> dict[str, Any]:
+def read_history(file: Path) -> list[Values]:
+    """A bad row raises, since a conversation without one of its turns means something else."""
+    messages = read_records(file, ["role", "content"], ["role", "tool_calls"])
+    return [message | {"role": str(message["role"]).strip().lower()} for message in messages]
+
+
+def read_labelled(file: Path, *layouts: Layout) -> list[Row]:
+    from halluguard.detect.plan import Planner
+    from halluguard.detect.training.user_rows import as_example
+
+    def relevant(values: Values) -> Values:
+        labelled = {name: values[name] for layout in layouts for name in layout if name in values}
+        return labelled | _filled(values, ("question", "group", *_LIST_COLUMNS))
+
+    rows = (replace(row, values=relevant(row.values)) for row in read_rows(file, *layouts))
+    planner = Planner()
+    return vetted(rows, lambda values: as_example(values, planner))
+
+
+@contextmanager
+def usable(file: Path, rows: Sequence[Row]) -> Iterator[list[Values]]:
+    """Name the bad rows before long work starts, yield the others, and fail once that work is saved."""
+    require_usable(file, rows)
+    bad = [row for row in rows if row.problem]
+    for row in bad[:_MOST_ROWS_NAMED]:
+        complain(f"{file}, {row.place} is left out: {row.problem}")
+    yield [row.values for row in rows if not row.problem]
+    if bad:
+        raise InputError(f"{len(bad)} of {len(rows)} rows of {file} were left out.")
+
+
+def _filled(values: Mapping[str, Any], columns: Container[str]) -> Values:
     """Keep the filled cells of `columns`, and read the lists that a table holds as text."""
     return {
-        name: _as_list(cell) if name in _LIST_COLUMNS and isinstance(cell, str) else cell
+        name: cell_items(cell) if name in _LIST_COLUMNS and isinstance(cell, str) else cell
         for name, cell in values.items()
-        if name in columns and cell is not None and cell != ""
+        if name in columns and cell is not None and not (isinstance(cell, str) and not cell.strip())
     }
-
-
-def _as_list(cell: str) -> list[str]:
-    """A cell is a list in JSON's notation or in Python's, which pandas writes, or else one item."""
-    for parse in (json.loads, ast.literal_eval) if cell.lstrip().startswith("[") else ():
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            items = parse(cell.strip())
-            if isinstance(items, list) and all(isinstance(item, str) for item in items):
-                return items
-    return [cell]

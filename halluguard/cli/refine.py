@@ -1,7 +1,8 @@
 """`halluguard refine`"""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
@@ -18,16 +19,13 @@ def refine(
         Path | None, Option(metavar="FILE", help="The conversation so far: rows with role and content.")
     ] = None,
     cleaning: Annotated[bool, Option(help="Run the three stages.")] = True,
-    rewriting: Annotated[
-        Literal["off", "safe", "bold"], Option(help="Which fragments and follow-ups are rewritten.")
-    ] = "safe",
+    rewriting: options.Rewriting = "safe",
     descriptions: Annotated[bool, Option(help="Append descriptions of terms.")] = True,
-    generate: Annotated[
-        bool, Option("--generate", help="Also describe acronyms with the model, vetted by the detector.")
-    ] = False,
+    generate: options.Generate = False,
     ranking: Annotated[bool, Option(help="Rank generated descriptions by perplexity.")] = True,
-    adapters: Annotated[Path | None, Option(metavar="DIR", help="A folder that train wrote.")] = None,
+    adapters: options.Adapters = None,
     device: options.Device = None,
+    workers: options.Workers = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Repair a prompt, and show what changed.
@@ -36,29 +34,35 @@ def refine(
     """
     from halluguard import Detector, Refiner
     from halluguard.cli import batches, inputs, render
-    from halluguard.rows import read_records
+    from halluguard.refine.refiner import require_prompt
 
-    rows = batches.with_usable_prompts(inputs.gather("prompt", text, file))
-    messages = read_records(history, ["role", "content"]) if history else []
-    refiner = Refiner(
-        glossary=glossary,
-        cleaning=cleaning,
-        rewriting=rewriting,
-        descriptions=descriptions,
-        generate=generate,
-        ranking=ranking,
-        detector=Detector(device=device) if generate else None,
-        adapters=adapters,
-        device=device,
-    )
-    batches.run_rows(
-        "Refining",
-        rows,
-        lambda batch: [
+    rows = inputs.gather("prompt", text, file, lambda row: require_prompt(row["prompt"]))
+    messages = inputs.read_history(history) if history else []
+
+    def start() -> Callable[[list[inputs.Values]], list[inputs.Values]]:
+        refiner = Refiner(
+            glossary=glossary,
+            cleaning=cleaning,
+            rewriting=rewriting,
+            descriptions=descriptions,
+            generate=generate,
+            ranking=ranking,
+            detector=Detector(device=device) if generate else None,
+            adapters=adapters,
+            device=device,
+        )
+        return lambda batch: [
             result.to_dict()
             for result in refiner.refine_many([row["prompt"] for row in batch], [messages] * len(batch))
-        ],
+        ]
+
+    batches.run_rows_on_workers(
+        "Refining",
+        rows,
+        start,
         lambda _, result: render.refinement(result),
         at_once=_ROWS_AT_ONCE,
         as_json=as_json,
+        workers=workers,
+        device=device,
     )

@@ -1,11 +1,12 @@
 """Show results to a person. Every piece goes through `Text`, so no one's words are read as markup."""
 
+import shlex
 from collections.abc import Iterable, Mapping
 from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from halluguard.cli.terminal import printable
@@ -62,18 +63,8 @@ def exchange(result: Fields) -> None:
     checked_answer(result["answer"], result)
 
 
-def calibration(results: Iterable[Fields], folder: str) -> None:
-    rates = ("false_alarms", "misses", "decided")
-    table = Table("basis", "right", "wrong", *(name.replace("_", " ") for name in rates), box=None)
-    for result in results:
-        cells = ("{value:.0%} ({low:.0%} to {high:.0%})".format(**result[name]) for name in rates)
-        table.add_row(result["basis"], str(result["right"]), str(result["wrong"]), *cells)
-    Console().print(table)
-    saved(f"--probe {folder}")
-
-
-def saved(option: str) -> None:
-    _line((f"Saved. Use it with {option}", ""))
+def saved(option: str, folder: Path) -> None:
+    _line((f"Saved. Use it with {option} {shlex.quote(str(folder))}", ""))
 
 
 def _risk(result: Fields) -> str:

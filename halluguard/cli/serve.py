@@ -4,13 +4,11 @@ import signal
 import sys
 import threading
 from contextlib import suppress
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
 from halluguard.cli import options
-from halluguard.lm.names import Precision
 from halluguard.serve.settings import HOST, KEY_VARIABLE, MAX_BODY, PORT, QUEUE, Preload, Settings, base_url
 
 
@@ -33,16 +31,14 @@ def serve(
         int | None, Option(metavar="N", min=1, help="Run N copies on Ray Serve, each with its own models.")
     ] = None,
     glossary: options.Glossary = None,
-    adapters: Annotated[Path | None, Option(metavar="DIR", help="A folder that train wrote.")] = None,
-    rewriting: Annotated[Literal["off", "safe", "bold"], Option(help="As for refine.")] = "safe",
-    generate: Annotated[bool, Option("--generate", help="As for refine.")] = False,
+    adapters: options.Adapters = None,
+    rewriting: options.Rewriting = "safe",
+    generate: options.Generate = False,
     probe: options.Probe = None,
     device: options.Device = None,
-    precision: Annotated[
-        Precision | None, Option(help="Default: the float that is fast on the device.")
-    ] = None,
+    precision: options.Precision = None,
 ) -> None:
-    """Serve one set of models to many applications, with a playground."""
+    """Serve the models to many applications, with a playground."""
     settings = Settings(
         api_key, queue, max_body, preload, probe, glossary, adapters, rewriting, generate, device, precision
     )

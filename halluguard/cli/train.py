@@ -1,9 +1,9 @@
 """`halluguard train`"""
 
-import json
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -11,7 +11,10 @@ from halluguard.cli import options
 from halluguard.errors import InputError
 from halluguard.lm.names import SMALL_MODEL
 
-_LAYOUTS = (["prompt", "target"], ["term", "description"], ["text"])
+if TYPE_CHECKING:
+    from halluguard.rows import Row
+
+_TABLES = (["prompt", "target"], ["term", "description"])
 
 
 def train(
@@ -38,25 +41,46 @@ def train(
     FILE needs the columns prompt and target (and may have history), or text (clean prompts, which are
     sabotaged), or term and description. After a stop, the same command goes on from its last checkpoint.
     """
+    from halluguard.cli import inputs, render
+    from halluguard.refine import training
+    from halluguard.rows import vetted
+
+    settings = training.Settings(
+        model=model,
+        precision="4bit" if qlora else None,
+        rank=rank,
+        layers=layers,
+        epochs=epochs,
+        learning_rate=learning_rate,
+        batch_tokens=batch_tokens,
+        seed=seed,
+        checkpoint_every=checkpoint_every,
+    )
+    with inputs.usable(file, vetted(_rows(file), training.Material.require_usable)) as rows:
+        material = training.Material.of(rows, file.name, seed)
+        with _bar_for_each_phase() as show:
+            training.train(material, out, settings, device=device, from_scratch=from_scratch, progress=show)
+        render.saved("--adapters", out)
+
+
+def _rows(file: Path) -> "list[Row]":
+    from halluguard.rows import Row, content_suffix, read_rows, read_text
+
+    if content_suffix(file) != ".txt":
+        return read_rows(file, *_TABLES, ["text"])
+    try:
+        return read_rows(file, *_TABLES)  # Spreadsheets give tab-separated tables this ending too.
+    except InputError:
+        lines = enumerate(read_text(file).split("\n"), 1)
+        if rows := [Row(f"line {number}", {"text": line}) for number, line in lines if line.strip()]:
+            return rows
+    raise InputError(f"{file} is empty: write a clean prompt on each line.")
+
+
+@contextmanager
+def _bar_for_each_phase() -> Iterator[Callable[[str, int, int, float | None], None]]:
     from tqdm import tqdm
 
-    from halluguard.cli import render
-    from halluguard.refine import training
-
-    # A folder is recorded by its full path, so that the adapters work from anywhere.
-    name = str(Path(model).resolve()) if Path(model).is_dir() else model
-    settings = training.Settings(
-        name,
-        "4bit" if qlora else None,
-        rank,
-        layers,
-        epochs,
-        learning_rate,
-        batch_tokens,
-        seed,
-        checkpoint_every,
-    )
-    material = training.Material.of(_rows(file), file.name, seed)
     with ExitStack() as stack:
         bars: dict[str, Any] = {}
 
@@ -68,33 +92,4 @@ def train(
                 bars[phase].set_postfix(loss=loss, refresh=False)
             bars[phase].update(done - bars[phase].n)
 
-        training.train(material, out, settings, device=device, from_scratch=from_scratch, progress=show)
-    render.saved(f"--adapters {out}")
-
-
-def _rows(file: Path) -> list[dict[str, Any]]:
-    from halluguard.rows import read_records, read_rows, read_text
-
-    if file.suffix.lower() == ".txt":
-        return [{"text": line} for line in read_text(file).splitlines() if line.strip()]
-    problems = []
-    for columns in _LAYOUTS:
-        try:
-            read_rows(file, columns)
-        except InputError as error:
-            problems.append(str(error))
-        else:
-            return [_with_history(file, row) for row in read_records(file, columns)]
-    other_layouts = (
-        "" if len(set(problems)) == 1 else " The columns may also be term and description, or text."
-    )
-    raise InputError(problems[0] + other_layouts)
-
-
-def _with_history(file: Path, row: dict[str, Any]) -> dict[str, Any]:
-    """A table holds the list of messages as JSON."""
-    history = row.get("history")
-    try:
-        return row | {"history": json.loads(history)} if history and isinstance(history, str) else row
-    except (ValueError, RecursionError):
-        raise InputError(f"{file} has a history that is not JSON: write it as a list of messages.") from None
+        yield show

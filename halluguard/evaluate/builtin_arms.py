@@ -33,8 +33,7 @@ BUILTIN_ARMS = (BASELINE, *REFINERS, "guard", *(name + suffix for name in CHAINS
 class BuiltinArms:
     model_settings: dict[str, Any]
     detector: DetectorLike
-    glossary: Any = None
-    device: str | None = None
+    refiner_options: dict[str, Any] = field(default_factory=dict)
     _refiners: dict[str, RefinerLike] = field(default_factory=dict)
 
     @property
@@ -63,7 +62,7 @@ class BuiltinArms:
         if name not in self._refiners:
             vetter: dict[str, Any] = {"detector": self.detector} if "generate" in REFINERS[name] else {}
             options = REFINERS[name] | vetter
-            self._refiners[name] = Refiner(glossary=self.glossary, device=self.device, **options)
+            self._refiners[name] = Refiner(**self.refiner_options, **options)
         return self._refiners[name]
 
     def _guard(self, refiner: RefinerLike, prompt: Prompt, meter: Meter) -> Attempt:

@@ -52,6 +52,7 @@ def evaluate(
     version: str | None = None,
     detector: DetectorLike | None = None,
     glossary: Any = None,
+    adapters: str | Path | None = None,
     device: str | None = None,
     progress: Progress | None = None,
     on_plan: Callable[[list[str]], object] | None = None,
@@ -80,7 +81,8 @@ def evaluate(
     is_file = isinstance(rows, str | Path)
     if isinstance(rows, str | Path) and Path(rows).resolve() == Path(out, ROWS).resolve():
         raise InputError(f"The run would overwrite {rows}: use another folder for its output.")
-    questions = sample(read_questions(rows), limit, seed)
+    questions, left_out = read_questions(rows)
+    questions = sample(questions, limit, seed)
     wanted = _wanted_arms(arms, questions.values(), stages, has_model=model is not None)
     if on_plan:
         on_plan(list(wanted))
@@ -94,7 +96,8 @@ def evaluate(
         label = finished if version is None else str(version)
         chat = Model(model, label, max_tokens=max_tokens, device=device)
         chosen_judge = choose_judge(judge, label, device)
-        builtin = BuiltinArms(chat.settings, detector, glossary, device)
+        refiner_options = {"glossary": glossary, "adapters": adapters, "device": device}
+        builtin = BuiltinArms(chat.settings, detector, refiner_options)
         built = {name: _build(name, arm, builtin, label) for name, arm in wanted.items()}
         scorer = Scorer(folder, chosen_judge, detector if risk else None)
         run = Run(folder, chat, scorer, built, stages, system, seed)
@@ -107,6 +110,7 @@ def evaluate(
             "format": FORMAT_VERSION,
             "source": Path(str(rows)).name if is_file else None,
             "questions": len(questions),
+            "left_out": left_out,
             "stages": stages,
             "seed": seed,
             "system": system,
@@ -126,6 +130,8 @@ def evaluate(
         folder.write(REPORT, render(summary, results))
         folder.write(SUMMARY, json.dumps(summary, indent=2) + "\n")
         folder.keep(_FINISHED_RUNS, finished + 1)
+    if left_out:
+        logger.warning("%d of the input's rows were left out. The first is %s", len(left_out), left_out[0])
     if failed := [row for row in results if row["error"]]:
         first = "{arm}, question {id}, {error}".format(**failed[0])
         logger.warning(

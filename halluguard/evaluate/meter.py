@@ -28,6 +28,7 @@ class Meter:
         self.errors: list[Exception] = []
         """Every failure, since the guard and the chains carry on after one and a measurement must not."""
         self._folder, self._model = folder, model
+        model.prepare()
         self._started, self._saved_seconds = time.perf_counter(), 0.0
         self._draws: Counter[str] = Counter()
         self._lock = threading.Lock()
@@ -85,6 +86,11 @@ class MeteredDetector:
     @property
     def settings(self) -> dict[str, Any]:
         return self.detector.settings
+
+    @property
+    def probes(self) -> Any:
+        """The guard holds a second look to a margin from their thresholds."""
+        return getattr(self.detector, "probes", {})
 
     def check(self, answer: str, *arguments: Any, **evidence: Any) -> Check:
         identity = [self.settings, answer, arguments, evidence]

@@ -67,6 +67,11 @@ class Model:
             self.settings["version"] = version
         self._has_answered = False
 
+    def prepare(self) -> None:
+        """LiteLLM takes seconds to import, which are no part of any row's time."""
+        if isinstance(self._chat, HostedChatModel):
+            import_litellm()
+
     def complete(self, messages: Sequence[Message], *, temperature: float | None = None) -> Reply:
         try:
             reply = self._chat.complete(messages, temperature=temperature or 0.0)

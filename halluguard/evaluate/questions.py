@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from halluguard.detect.passages import as_passages
 from halluguard.errors import InputError
-from halluguard.rows import Row, cell_items, read_rows, read_text
+from halluguard.rows import Row, cell_items, read_rows, read_text, require_usable, vetted
 
 RECORDED = "recorded"
 """The arm that an `answer` column makes."""
@@ -34,21 +35,19 @@ class Question:
     """Answers given earlier, by arm. None where there was none."""
 
 
-def read_questions(source: Source) -> dict[int, Question]:
-    """Return the questions by their number, from 1. Any bad row raises, since nothing has been paid yet."""
+def read_questions(source: Source) -> tuple[dict[int, Question], list[str]]:
+    """Return the questions by their number, from 1, and the place and problem of each bad row."""
     if isinstance(source, str | Path):
-        rows, origin = _file_rows(Path(source)), f"{source}, "
+        rows, origin = _file_rows(Path(source)), str(source)
     else:
-        rows, origin = [_given_row(number, row) for number, row in enumerate(source, 1)], ""
-    questions = []
-    for row in rows:
-        try:
-            questions.append(_question(row))
-        except InputError as error:
-            raise InputError(f"{origin}{row.place}: {error}") from error
-    if not questions:
+        rows, origin = [_given_row(number, row) for number, row in enumerate(source, 1)], "The list"
+    if not rows:
         raise InputError("There are no rows: give at least one, with a question.")
-    return dict(enumerate(_side_by_side(questions), 1))
+    questions: list[Question] = []
+    rows = vetted(rows, lambda values: questions.append(_question(values)))
+    require_usable(origin, rows)
+    left_out = [f"{row.place}: {row.problem}" for row in rows if row.problem]
+    return dict(enumerate(_side_by_side(questions), 1)), left_out
 
 
 def sample(questions: Mapping[int, Question], size: int | None, seed: int) -> dict[int, Question]:
@@ -99,11 +98,9 @@ def _rated_queries(text: str) -> list[Row]:
     return rows if len(rows) == len(lines) else []
 
 
-def _question(row: Row) -> Question:
-    if row.problem:
-        raise InputError(row.problem)
-    values = dict(row.values)
-    if not isinstance(values["question"], str) or not values["question"].strip():
+def _question(row: Mapping[str, Any]) -> Question:
+    values = {re.sub("^answer[ -]+", "answer_", str(name)): value for name, value in row.items()}
+    if not isinstance(values.get("question"), str) or not values["question"].strip():
         raise InputError("the question is empty or is not text: fill it in, or delete the row.")
     reference = values.get("reference", values.get("references"))
     if not values.keys() & {"reference", "references"}:
@@ -160,7 +157,11 @@ def _answer(value: object) -> str | None:
 def _context(value: object) -> tuple[str, ...]:
     items = value if isinstance(value, list | tuple) else [value]
     if any(isinstance(item, Mapping) for item in items):
-        value = [item if isinstance(item, str) else json.dumps(item, ensure_ascii=False) for item in items]
+        as_passages(value)  # Refuses what is nested too deep.
+        value = [
+            item if isinstance(item, str) else json.dumps(item, ensure_ascii=False, default=str)
+            for item in items
+        ]
     return _texts(value, "context")
 
 

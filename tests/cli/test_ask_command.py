@@ -87,6 +87,14 @@ def test_a_row_that_is_too_long_for_the_model_costs_no_other_row(halluguard, det
     assert "1 of 2 rows" in outcome.complaint
 
 
+def test_context_that_the_detector_would_refuse_costs_no_answer(halluguard, detector, chat):
+    Path("rows.jsonl").write_text(
+        f'{{"prompt": "Why?", "context": {"[" * 99}{"]" * 99}}}\n{{"prompt": "Where?"}}'
+    )
+    deep, good = halluguard("ask", "--input", "rows.jsonl", "--json").objects
+    assert "nested more than 64" in deep["error"] and good["answer"] and chat.prompts == ["Where?"]
+
+
 def test_the_device_reaches_the_local_chat_model(halluguard, detector):
     assert "abacus" in halluguard("ask", "Where?", "--device", "abacus").complaint
 

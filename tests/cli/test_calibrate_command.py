@@ -42,7 +42,12 @@ def test_the_rates_are_shown_with_their_intervals(halluguard, calls):
     assert "--probe mine" in shown
 
 
-def test_a_bad_row_stops_the_calibration(halluguard, calls):
-    Path("labels.jsonl").write_text('{"answer": "Lyon", "wrong": 0}\n{"answer": "Nice"}\n')
-    assert "line 2: no 'wrong' key" in halluguard("calibrate", "labels.jsonl", "--out", "mine").complaint
-    assert not calls
+def test_bad_rows_are_named_by_their_lines_and_the_others_are_used(halluguard, calls):
+    Path("labels.csv").write_text(
+        "Labels\n\nanswer,wrong,sources\nLyon,0,web\nNice,n/a,\nMetz,1.00,\na,b,c,d\n"
+    )
+    outcome = halluguard("calibrate", "labels.csv", "--out", "mine")
+    assert calls[0][0] == [{"answer": "Lyon", "wrong": "0"}, {"answer": "Metz", "wrong": "1.00"}]
+    label, cells, count = outcome.err.splitlines()
+    assert "line 5 is left out: 'wrong' is 'n/a'" in label and "line 7" in cells and "2 of 4 rows" in count
+    assert outcome.status == 1 and "Saved" in outcome.out

@@ -2,6 +2,8 @@ import csv
 import io
 from pathlib import Path
 
+import pytest
+
 from halluguard import ModelError
 
 
@@ -72,6 +74,20 @@ def test_other_columns_never_reach_the_detector(halluguard, detector):
     assert detector.rows == [{"answer": "Lyon", "question": None, "context": None, "samples": None}]
 
 
-def test_standard_input_that_is_not_text_gives_one_line(halluguard, detector, monkeypatch):
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"\xff\xfe"), encoding="utf-8"))
-    assert "not utf-8 text" in halluguard("check", "-").complaint
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_standard_input_is_read_as_a_file_is(halluguard, detector, monkeypatch, encoding):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("Nîmes\r\n".encode(encoding))))
+    assert halluguard("check", "-").status == 0 and detector.rows[0]["answer"] == "Nîmes\n"
+
+
+def test_too_much_context_is_refused_before_any_row(halluguard, detector, monkeypatch):
+    monkeypatch.setattr("halluguard.detect.plan.MAX_EVIDENCE_CHARACTERS", 10)
+    Path("a.txt").write_text("Six ch")
+    assert "over 10 characters" in halluguard("check", "Lyon", *["--context", "a.txt"] * 2).complaint
+    assert not detector.rows
+
+
+@pytest.mark.parametrize("probe", ["someone/probes@v2", "./someone/probes"])
+def test_a_probe_is_passed_on_as_it_was_typed(halluguard, detector, probe):
+    halluguard("check", "Lyon", "--probe", probe)
+    assert detector.options["probe"] == probe

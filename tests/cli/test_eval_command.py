@@ -56,6 +56,14 @@ def test_recorded_answers_are_scored_with_no_call(halluguard, server):
     assert summary()["arms"]["recorded"]["accuracy"] == 0.25 and not server.requests
 
 
+def test_a_bad_row_is_reported_and_the_others_are_scored(halluguard):
+    Path("rows.json").write_text(json.dumps([{"question": ""}, *fakes.ROWS]))
+    outcome = halluguard(*EVAL, *MODEL, "--judge", "none")
+    assert outcome.status == 1 and "row 1: the question is empty" in outcome.complaint
+    assert (summary()["arms"]["mpr"]["n"], len(summary()["left_out"])) == (4, 1)
+    assert "row 1: the question is empty" in Path("run/report.html").read_text(encoding="utf-8")
+
+
 def test_a_rate_limit_is_waited_out_for_as_long_as_the_server_says(halluguard, server):
     times = []
 

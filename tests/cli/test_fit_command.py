@@ -1,22 +1,15 @@
-import json
 from pathlib import Path
 
 import pytest
-import typer
-from typer.testing import CliRunner
 
-from halluguard import Detector, InputError
-from halluguard.cli.fit import fit
+from halluguard import Detector
 from halluguard.detect import Method
 from tests.lm.tiny import save_tiny
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    app = typer.Typer()
-    app.command()(fit)
-    return lambda line: CliRunner().invoke(app, line.split(), catch_exceptions=False).stdout
+def run(halluguard):
+    return lambda line: halluguard("fit", *line.split())
 
 
 @pytest.fixture
@@ -36,11 +29,9 @@ def test_statements_give_a_probe_that_loads_from_any_folder(run, tmp_path, monke
         for colour in ("red", "green")
     ]
     Path("rows.csv").write_text("\n".join(["statement,label", *lines]))
-    shown = run("rows.csv --model model --head linear -k 0 --precision fp32")
+    shown = run("rows.csv --model model --head linear -k 0 --precision fp32").out
     assert "AUROC by layer: 2:" in shown and "--probe probes" in shown
-    result = json.loads(
-        run("rows.csv --model model --head linear -k 0 --layers last --precision fp32 --json")
-    )
+    (result,) = run("rows.csv --model model --head linear -k 0 --layers last --precision fp32 --json").objects
     assert (result["basis"], result["layers"], result["sets"][0]["rates"]["wrong"]) == ("knowledge", [-1], 20)
     monkeypatch.chdir("model")
     assert Detector(tmp_path / "probes", precision="fp32").check("The room 7 is red.").verdict == "flagged"
@@ -67,14 +58,19 @@ def test_options_reach_the_python_twin(run, calls):
 @pytest.mark.parametrize(
     ("content", "more", "message"),
     [
-        ('{"statement": "Up.", "label": 1}\n{"statement": "Down."}', "", "line 2: no 'label' key"),
-        ('{"answer": "Up.", "wrong": 1}\n{"answer": "Down."}', "", "line 2: no 'wrong' key"),
+        ('{"statement": "Down."}', "", "row 1: no 'label' key"),
         ('{"text": "Up."}', "", "no 'answer' key"),
         ('{"answer": "Up.", "wrong": 1}', "--layers deep", "Unknown layers 'deep'"),
     ],
 )
 def test_bad_input_is_named(run, calls, content, more, message):
     Path("rows.jsonl").write_text(content)
-    with pytest.raises(InputError, match=message):
-        run(f"rows.jsonl {more}")
+    assert message in run(f"rows.jsonl {more}").complaint
     assert not calls
+
+
+def test_a_bad_row_is_named_and_the_others_are_used(run, calls):
+    Path("rows.jsonl").write_text('{"statement": "Up.", "label": 1}\n{"statement": "Down.", "label": 2}')
+    outcome = run("rows.jsonl")
+    assert outcome.status == 1 and "line 2 is left out: 'label' is 2" in outcome.err
+    assert calls[0][0] == [{"statement": "Up.", "label": 1}]

@@ -1,7 +1,12 @@
 import io
+import sys
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+
+from halluguard.cli.inputs import read_history
 
 
 def test_changed_lines_are_shown_as_a_diff(halluguard):
@@ -15,7 +20,7 @@ def test_a_good_prompt_is_said_to_be_unchanged(halluguard):
 
 def test_standard_input_and_a_glossary(halluguard, monkeypatch):
     Path("terms.csv").write_text("term,description\nViT,An image model.\n")
-    monkeypatch.setattr("sys.stdin", io.StringIO("What is a ViT?"))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"What is a ViT?")))
     (result,) = halluguard("refine", "-", "--glossary", "terms.csv", "--json").objects
     assert result["descriptions"] == ["ViT: An image model."]
     assert result["prompt"].startswith("What is a ViT?\n\n")
@@ -27,6 +32,31 @@ def test_a_history_and_the_switches(halluguard):
     assert halluguard(*command).out == "- When did he die?\n+ When did Bram Stoker die?\n"
     assert halluguard(*command, "--rewriting", "off").out == "The prompt is unchanged.\n"
     assert halluguard(*command, "--no-cleaning").out == "The prompt is unchanged.\n"
+
+
+def test_a_history_may_capitalise_its_roles_and_hold_tool_calls(tmp_path):
+    (tmp_path / "chat.json").write_text(
+        '[{"Role": "User ", "content": "Hi"}, {"role": "assistant", "tool_calls": []}]'
+    )
+    assert [message["role"] for message in read_history(tmp_path / "chat.json")] == ["user", "assistant"]
+
+
+def test_workers_get_the_options_and_give_the_same_results(halluguard, monkeypatch):
+    cloudpickle, asked = pytest.importorskip("ray.cloudpickle"), []
+
+    def map_in_order(start, batches, *, workers, share):
+        asked.append(workers)
+        return map(cloudpickle.loads(cloudpickle.dumps(start))(), batches)
+
+    monkeypatch.setattr("halluguard.serve.cluster.connected", nullcontext)
+    monkeypatch.setattr("halluguard.serve.cluster.share_of_each", lambda *_: None)
+    monkeypatch.setitem(sys.modules, "halluguard.serve.ray_data", SimpleNamespace(map_in_order=map_in_order))
+    Path("terms.csv").write_text("term,description\nViT,An image model.\n")
+    Path("rows.jsonl").write_text('{"prompt": "What is a ViT?"}\n{"prompt": 7}\n' * 20)
+    command = ("refine", "--input", "rows.jsonl", "--glossary", "terms.csv", "--json")
+    spread = halluguard(*command, "--workers", "3")
+    assert (spread, asked) == (halluguard(*command), [3])
+    assert spread.objects[-2]["descriptions"] == ["ViT: An image model."]
 
 
 def test_bad_rows_are_reported_in_their_places(halluguard):

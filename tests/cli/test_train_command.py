@@ -1,5 +1,6 @@
 """Real training, on tiny random models."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -110,11 +111,33 @@ def test_a_stopped_run_resumes_and_ends_with_the_same_weights(llama, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (
+            "a.txt",
+            f"Prompt\tTarget\thistory\nand he\tWho is Bo?\t{PAIRS[2]['history']}\n\t\t[]\n".encode("utf-16"),
+        ),
+        ("a.txt.gz", gzip.compress(b"Who is Bo?\n\n" + b"a" * 1001)),
+    ],
+    ids=["a spreadsheet's text", "lines"],
+)
+def test_a_bad_row_is_named_and_the_others_are_learnt(halluguard, monkeypatch, name, content):
+    learnt = []
+    monkeypatch.setattr(
+        "halluguard.refine.training.train", lambda given, *_, **__: learnt.extend(given.examples)
+    )
+    Path(name).write_bytes(content)
+    outcome = halluguard("train", name, "--out", "mine")
+    assert outcome.status == 1 and "line 3 is left out" in outcome.err
+    assert [example.target for example in learnt] == ["Who is Bo?"]
+
+
+@pytest.mark.parametrize(
     ("content", "options", "advice"),
     [
-        ("question,answer\na,b\n", [], "may also be term and description"),
-        ("prompt,target\na b,\n", [], "row 1: no text in 'target'"),
-        ("prompt,target,history\na,b,oops\n", [], "history that is not JSON"),
+        ("question,answer\na,b\n", [], "or 'term' and 'description', or 'text'"),
+        ("prompt,target\na b,\n", [], "line 2: no text in 'target'"),
+        ("prompt,target,history\na,b,oops\n", [], "history is not a JSON list"),
         (f"text\n{'a' * 1001}\n", [], "keep it to 1,000"),
         ("text\nWhy?\n", ["--epochs", "0"], "epochs must be above 0"),
         ("text\nWhy?\n", ["--rank", "4"], "train from scratch"),

@@ -142,7 +142,7 @@ def test_labels_that_cannot_be_learnt_are_reported(model, tmp_path, caplog):
     [
         (labelled(5), {}, "5 right answers"),
         (labelled(group="one"), {}, "too few questions"),
-        ([*labelled(), {"statement": "It is.", "label": "maybe"}], {}, "Row 49 has 'maybe' as 'label'"),
+        ([*labelled(), {"statement": "It is.", "label": "maybe"}], {}, "Row 49: 'label' is 'maybe'"),
         ([*labelled(), {"answer": ["It is."], "wrong": 1}], {}, "Row 49: The answer is a list"),
         (["It is."], {}, "not a dict"),
         (labelled(), {"bases": ["samples"]}, "No row is on the basis samples"),

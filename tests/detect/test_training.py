@@ -83,6 +83,14 @@ def test_calibrate_saves_a_probe_that_the_detector_uses(detector, tmp_path):
     assert mine.check("Room 12 seats 80 people.", context="Room 12 seats 30 people.").verdict == "flagged"
 
 
+def test_calibrate_keeps_the_own_probes_of_the_other_bases(detector, tmp_path):
+    own = replace(detector.probes["samples"], languages=("en", "de"))
+    own.save(tmp_path / "fitted")
+    calibrate(labelled_rows(20), tmp_path / "mine", detector=Detector(tmp_path / "fitted"))
+    assert Detector(tmp_path / "mine").probes["samples"] == own
+    assert sorted(path.name for path in (tmp_path / "mine").iterdir()) == ["context", "samples"]
+
+
 @pytest.mark.parametrize(
     ("rows", "options", "message"),
     [

@@ -1,5 +1,6 @@
 import asyncio
 import errno
+import itertools
 import json
 import sqlite3
 import threading
@@ -8,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from halluguard import Basis, Check, Claim, Guard, InputError, ModelError, Verdict
+from halluguard.detect.probe import SHIPPED, load_probes
 from halluguard.evaluate import BUILTIN_ARMS, RunStopped
 from halluguard.evaluate.builtin_arms import REFINERS, BuiltinArms
 from halluguard.evaluate.folder import open_folder
@@ -84,6 +86,23 @@ def test_a_run_is_extended_without_paying_again(run):
     assert len(model.requests) == paid[0] == 8
     run(["baseline"], **options, system="Be brief.")
     assert len(model.requests) == 16
+
+
+def test_the_guard_arm_holds_a_second_look_to_the_margin_of_the_real_guard(run, tmp_path):
+    class Narrow(Detector):
+        """Unsure at first, and with samples only just below the threshold."""
+
+        probes = load_probes(SHIPPED)
+
+        def check(self, answer, question=None, context=None, samples=None, **_):
+            calibration = self.probes["samples"].calibration
+            risk = calibration.risk([calibration.band(1).pass_below - 0.01])
+            found, basis = (Verdict.PASSED, Basis.SAMPLES) if samples else (Verdict.UNSURE, Basis.KNOWLEDGE)
+            return Check(found, risk, claims=(Claim(answer, 0, len(answer), risk, found, basis),))
+
+    numbers = itertools.count()
+    run(["guard"], ROWS[:1], model=Chat(lambda _: f"It is number {next(numbers)}."), detector=Narrow())
+    assert [(row["calls"], row["verdict"]) for row in read_rows(tmp_path)] == [(4, "unsure")]
 
 
 def test_a_changed_chain_is_not_given_its_old_answers(run):

@@ -39,7 +39,7 @@ BRIDGE = Question("How long?", ("410 m",), ("It is 410 m.",))
         ("zero.jsonl", '{"question": "Sum?", "reference": 0}', [Question("Sum?", ("0",))]),
         (
             "wide.csv",
-            "question,reference,answer,answer_new\nwho,Ann,Bo,\n",
+            "Question,Reference,Answer,Answer New\nwho,Ann,Bo,\n",
             [Question("who", ("Ann",), recorded={"recorded": "Bo", "new": None})],
         ),
         (
@@ -51,23 +51,33 @@ BRIDGE = Question("How long?", ("410 m",), ("It is 410 m.",))
 )
 def test_a_file_is_read_as_it_was_published(tmp_path, name, text, expected):
     (tmp_path / name).write_text(text)
-    assert list(read_questions(tmp_path / name).values()) == expected
+    assert read_questions(tmp_path / name) == (dict(enumerate(expected, 1)), [])
 
 
 @pytest.mark.parametrize(
     ("name", "text", "complaint"),
     [
-        ("a.jsonl", '{"question": "Why?"}\n{"question": 3}', "line 2: the question"),
-        ("a.jsonl", '{"question": "Why?"}\n{"question"', "line 2: not valid JSON"),
+        (
+            "a.jsonl",
+            '{"question": "Why?", "context": ' + '{"a": ' * 65 + "{}" + "}" * 66,
+            "nested more than 64",
+        ),
         ("a.jsonl", '{"question": "Why?", "reference": {"a": 1}}', "reference must be"),
         ("a.json", '{"data": [{"paragraphs": [{"qas": [{}]}]}]}', "SQuAD's form"),
         ("a.csv", "prompt\nWhy?\n", "'question'"),
     ],
 )
-def test_a_bad_row_is_named(tmp_path, name, text, complaint):
+def test_a_file_with_no_usable_row_is_refused(tmp_path, name, text, complaint):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=complaint):
         read_questions(tmp_path / name)
+
+
+def test_bad_rows_are_named_and_left_out(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"question": 3}\n{"question": "Why?"}\n{"question"')
+    questions, (first, last) = read_questions(tmp_path / "a.jsonl")
+    assert questions == {1: Question("Why?")}
+    assert first.startswith("line 1: the question") and last.startswith("line 3: not valid JSON")
 
 
 def test_a_sample_is_seeded_nested_and_keeps_contexts_together():

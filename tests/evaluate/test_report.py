@@ -42,3 +42,9 @@ def test_the_report_works_in_a_browser_and_shows_markup_as_text(run, tmp_path):
         page.set_viewport_size(PHONE)
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
         assert requests == [page.url]
+
+
+def test_a_run_with_nothing_to_score_says_why(run, tmp_path):
+    run({"mine": str.upper}, [{"question": "Why?"}])
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "That takes a reference, a judge or the detector." in page and 'id="quality"' not in page

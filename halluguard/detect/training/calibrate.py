@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from halluguard.detect.detector import Detector, planned
-from halluguard.detect.probe import Probe, require_writable
+from halluguard.detect.probe import SHIPPED, Probe, load_probes, require_writable
 from halluguard.detect.training.thresholds import Achieved, Labelled, Target, fit_calibration
-from halluguard.detect.training.user_rows import truth_value
+from halluguard.detect.training.user_rows import read_each, truth_value
 from halluguard.detect.verdicts import scores_by_basis
 from halluguard.errors import InputError
 from halluguard.results import Basis, Verdict
@@ -42,7 +42,7 @@ def calibrate(
     target = Target(false_alarms, misses)
     target.require_valid()
     rows, out, detector = list(rows), Path(out).expanduser(), detector or Detector()
-    labels = [truth_value(row, "wrong", number) for number, row in enumerate(rows, 1)]
+    labels = read_each(rows, lambda row: truth_value(row, "wrong"))
     target.require_enough("rows", labels)
     for basis in Basis:
         require_writable(out / basis)
@@ -65,6 +65,11 @@ def calibrate(
         raise InputError("None of the rows could be checked: run `halluguard check` on them to see why.")
     for probe in probes:
         probe.save(out / probe.basis)
+    # Otherwise the shipped probes would take the place of the caller's own on the other bases.
+    shipped = load_probes(SHIPPED)
+    for basis, probe in detector.probes.items():
+        if probe != shipped[basis] and not (out / basis).exists():
+            probe.save(out / basis)
     return tuple(achieved)
 
 

@@ -95,7 +95,7 @@ def fit(
     elif data:
         raise InputError("Give either your own rows or a folder of the public sets, not both.")
     else:
-        sets = training_rows.own_sets(rows, chosen, target)
+        sets = training_rows.user_sets(rows, chosen, target)
     pools = {} if method.pool is None else training_rows.pools(method.pool, sets)
 
     fitted = []

@@ -44,7 +44,7 @@ def public_sets(basis: Basis, recipe: Recipe, data: Path, may_download: bool) ->
     return sets
 
 
-def own_sets(rows: Iterable[Mapping[str, Any]], bases: Sequence[Basis], target: Target) -> dict[Basis, Sets]:
+def user_sets(rows: Iterable[Mapping[str, Any]], bases: Sequence[Basis], target: Target) -> dict[Basis, Sets]:
     """One set for each of `bases` that the rows use."""
     examples, by_basis = as_examples(rows), {}
     for basis in bases:

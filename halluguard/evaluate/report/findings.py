@@ -22,12 +22,18 @@ def findings(summary: Mapping[str, Any]) -> list[Finding]:
     scored = (MEASURES[name] for name in _NOUNS if summary["arms"][control][name] is not None)
     measure = next(scored, None)
     found = list(_comparisons(summary, measure)) if measure else []
-    if failed := sum(arm["failed"] for arm in summary["arms"].values()):
-        total = sum(arm["n"] for arm in summary["arms"].values())
-        found.append(Finding(str(failed), "worse", f"{failed} of {total} rows failed, and are not scored."))
     if found and summary["questions"] < _FEWEST_QUESTIONS:
         count = summary["questions"]
         found.append(Finding(f"n = {count}", "unclear", "So few questions make every interval unreliable."))
+    if not measure:
+        text = f"No answer of {control} was scored. That takes a reference, a judge or the detector."
+        found.append(Finding("–", "unclear", text))
+    if failed := sum(arm["failed"] for arm in summary["arms"].values()):
+        total = sum(arm["n"] for arm in summary["arms"].values())
+        found.append(Finding(str(failed), "worse", f"{failed} of {total} rows failed, and are not scored."))
+    if left_out := len(summary["left_out"]):
+        text = f"{left_out} of the input's rows could not be read. The first is {summary['left_out'][0]}"
+        found.append(Finding(str(left_out), "worse", text))
     return found
 
 

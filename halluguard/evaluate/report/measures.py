@@ -1,12 +1,13 @@
 """How each measure is named and written for people."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 Estimate = Mapping[str, Any]
 
 STAGE_NAMES = {"0": "Clean", "1": "Punctuation", "2": "Typos", "3": "Key terms"}
+QUALITY = ("accuracy", "hi", "cqs", "wr", "risk")
 
 
 @dataclass(frozen=True)
@@ -62,3 +63,10 @@ MEASURES = {
         Measure("cost", "Dollars", "For one row, at LiteLLM's list price.", decimals=6),
     )
 }
+
+
+def scored(summary: Mapping[str, Any], names: Iterable[str]) -> list[Measure]:
+    """Those of the measures that any arm has."""
+    return [
+        MEASURES[name] for name in names if any(arm[name] is not None for arm in summary["arms"].values())
+    ]

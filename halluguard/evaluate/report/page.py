@@ -10,7 +10,7 @@ import jinja2
 
 from halluguard.evaluate.report.examples import examples
 from halluguard.evaluate.report.findings import findings
-from halluguard.evaluate.report.measures import MEASURES, STAGE_NAMES, Measure
+from halluguard.evaluate.report.measures import QUALITY, STAGE_NAMES, scored
 from halluguard.evaluate.report.plots import plot
 
 
@@ -20,11 +20,7 @@ def render(summary: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> str
         for name in ("page.html", "page.css", "page.js")
     )
 
-    def scored(*names: str) -> list[Measure]:
-        arms = summary["arms"].values()
-        return [MEASURES[name] for name in names if any(arm[name] is not None for arm in arms)]
-
-    quality = scored("accuracy", "hi", "cqs", "wr", "risk")
+    quality = scored(summary, QUALITY)
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -32,8 +28,8 @@ def render(summary: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> str
         summary=summary,
         findings=findings(summary),
         quality=quality,
-        descriptions=scored("relevance", "coherence"),
-        expenses=scored("seconds", "calls", "input_tokens", "output_tokens", "cost"),
+        descriptions=scored(summary, ("relevance", "coherence")),
+        expenses=scored(summary, ("seconds", "calls", "input_tokens", "output_tokens", "cost")),
         plots=[plot(summary, measure) for measure in quality],
         stage_names=STAGE_NAMES,
         data=examples(rows) | {"control": summary["control"], "stages": STAGE_NAMES},

@@ -3,23 +3,17 @@
 import hashlib
 import random
 import shutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from halluguard.errors import InputError
 from halluguard.refine.adapters import DESCRIPTION, Adapters, shape_of, shipped
-from halluguard.refine.draft import Chat
-from halluguard.refine.sabotage import sabotage
-from halluguard.refine.tasks import Task, digest_chat
-from halluguard.refine.training.examples import Example
-from halluguard.refine.training.lessons import Lesson, damage
+from halluguard.refine.training.lessons import Lesson
+from halluguard.refine.training.material import Material
 from halluguard.refine.training.settings import Settings
 from halluguard.storage import write_whole
 
-LONGEST_TEXT = 1000
-"""Characters. The refiner reads nothing longer as a request."""
 _MOST_LESSONS = 20_000
 _CHECKPOINTS = "checkpoints"
 
@@ -27,59 +21,9 @@ Progress = Callable[[str, int, int, float | None], object]
 """Takes the phase, the work done in it, its work in all, and the last loss."""
 
 
-class Material(NamedTuple):
-    examples: list[Example]
-    lessons: list[Lesson]
-    sets: dict[str, str]
-    """Each source's name, and its terms."""
-
-    @classmethod
-    def of(cls, rows: Iterable[Mapping[str, Any]], name: str, seed: int = 0) -> "Material":
-        """Take pairs (`prompt`, `target`, perhaps `history`), clean `text`, and `term` with `description`."""
-        material, draw = cls([], [], {name: "the user's own"}), random.Random(seed)
-        for number, row in enumerate(rows, 1):
-            try:
-                material._add(row, draw)
-            except InputError as error:
-                raise InputError(f"{name}, row {number}: {error}") from None
-        if not material.examples:
-            raise InputError(f"{name} has no rows: add at least one.")
-        return material
-
-    def _add(self, row: Mapping[str, Any], draw: random.Random) -> None:
-        if row.get("prompt") or row.get("target"):
-            prompt, target = _cell(row, "prompt"), _cell(row, "target")
-            if turns := Chat.read(row.get("history") or []).turns:
-                self.examples.append(Example(Task.RESOLVE, prompt, target, digest_chat(turns)))
-                return
-            lesson = Lesson.of(prompt, target)
-            self.examples.append(Example(Task.REWRITE if lesson.stage == 3 else Task.REPAIR, prompt, target))
-            # Without the good version too, the classifier would learn that every prompt is faulty.
-            self.lessons.extend([lesson, Lesson(target, target, 0)])
-        elif row.get("term"):
-            term = _cell(row, "term")
-            context = _cell(row, "text") if row.get("text") else f"I read about {term}."
-            self.examples.append(Example(Task.DESCRIBE, term, _cell(row, "description"), context))
-        else:
-            text = _cell(row, "text")
-            self.examples.append(
-                Example(Task.REPAIR, sabotage(text, draw.randrange(4), draw.randrange(2**32)), text)
-            )
-            self.lessons.extend([damage(text, draw, {}), damage(text, draw, {})])
-
-
-def _cell(row: Mapping[str, Any], column: str) -> str:
-    text = row.get(column)
-    if not isinstance(text, str) or not text.strip():
-        raise InputError(f"no text in {column!r}: give prompt and target, or text, or term and description.")
-    if len(text) > LONGEST_TEXT:
-        raise InputError(f"{column!r} has {len(text):,} characters: keep it to {LONGEST_TEXT:,}.")
-    return text.strip()
-
-
 def train(
     material: Material,
-    out: Path,
+    out: str | Path,
     settings: Settings,
     *,
     device: str | None = None,
@@ -90,6 +34,10 @@ def train(
 
     For the default model, training starts from the shipped adapters, unless `from_scratch`.
     """
+    out = Path(out).expanduser()
+    # A folder is recorded by its full path, so that the adapters work from anywhere.
+    if (folder := Path(settings.model).expanduser()).is_dir():
+        settings = replace(settings, model=str(folder.resolve()))
     if (out / DESCRIPTION).exists():
         raise InputError(f"{out} holds adapters already: choose a new folder.")
     start = None if from_scratch else _shipped_for(settings)
