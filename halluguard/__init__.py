@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from halluguard.errors import FlaggedError, HalluGuardError, InputError, ModelError, ProbeError
+from halluguard.errors import BusyError, FlaggedError, HalluGuardError, InputError, ModelError, ProbeError
 from halluguard.results import Basis, Check, Claim, Refinement, Verdict
 
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Basis",
+    "BusyError",
     "Check",
     "Claim",
     "Detector",

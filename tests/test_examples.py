@@ -61,7 +61,7 @@ def test_the_snippets_of_the_readme_run():
     assert run_snippets("README.md") > 0
 
 
-@pytest.mark.parametrize("page", ["guard", "langchain", "openai", "litellm"])
+@pytest.mark.parametrize("page", ["guard", "langchain", "openai", "litellm", "verification"])
 def test_the_snippets_of_a_manual_page_run(page, monkeypatch):
     # These pages are about wiring, so the local models would only add time.
     monkeypatch.setattr(halluguard.refine, "Refiner", FakeRefiner)
