@@ -10,7 +10,7 @@ import torch
 import transformers
 from safetensors.torch import load
 
-from halluguard import ModelError, Refiner
+from halluguard import InputError, ModelError, Refiner
 from halluguard.lm.decoding import Line
 from halluguard.lm.lora import Lora
 from halluguard.lm.model import shared_model
@@ -81,6 +81,25 @@ def test_qlora_trains_on_four_bit_weights_and_the_refiner_loads_the_result(hallu
         Refiner(model=llama).refine("whcih one is it")
 
 
+def test_qlora_takes_the_step_that_plain_lora_takes(llama, tmp_path):
+    """Gradients must flow through the 4-bit weights too, and not only round them."""
+
+    def first_step(precision):
+        train(Material.of(PAIRS[:1], "pairs"), tmp_path / precision, Settings(llama, precision))
+        weights = load(Adapters.load(tmp_path / precision).rewriter)
+        return {name: weight.float().flatten() for name, weight in weights.items() if name.endswith("lora_B")}
+
+    quantised, full = first_step("4bit"), first_step("fp32")
+    agreement = {name: float(torch.cosine_similarity(quantised[name], full[name], 0)) for name in full}
+    assert min(agreement.values()) > 0.5, agreement
+
+
+def test_weights_too_large_to_store_are_not_saved(llama, tmp_path):
+    with pytest.raises(InputError, match="lower the learning rate"):
+        train(Material.of(PAIRS[:1], "pairs"), tmp_path, Settings(llama, None, learning_rate=1e9))
+    assert not (tmp_path / "adapters.json").exists()
+
+
 def test_plain_lora_on_clean_text_for_a_model_that_cannot_be_packed(halluguard, tmp_path):
     config = transformers.GPT2Config(vocab_size=600, n_embd=32, n_layer=2, n_head=2)
     model = tiny(tmp_path / "gpt2", config)
@@ -140,6 +159,7 @@ def test_a_bad_row_is_named_and_the_others_are_learnt(halluguard, monkeypatch, n
         ("prompt,target,history\na,b,oops\n", [], "history is not a JSON list"),
         (f"text\n{'a' * 1001}\n", [], "keep it to 1,000"),
         ("text\nWhy?\n", ["--epochs", "0"], "epochs must be above 0"),
+        ("text\nWhy?\n", ["--seed", "9" * 30], "seed must"),
         ("text\nWhy?\n", ["--rank", "4"], "train from scratch"),
         ("term,description\nViT,A model.\n", ["--from-scratch"], "nothing to learn from"),
         ("text\nWhy?\n", ["--out", "."], "taken by other files"),

@@ -13,6 +13,7 @@ _STATEMENTS = {
     "common_claim_true_false": 250, "facts": 100, "neg_facts": 100, "cities": 50, "neg_cities": 50,
     "inventors": 50, "neg_inventors": 40, "animal_class": 30, "neg_animal_class": 30, "facts_conj": 40,
 }  # fmt: skip
+_NEGATIONS = {"neg_facts": 350, "neg_cities": 150, "neg_inventors": 100, "neg_animal_class": 100}
 _WIKI_BIO_TRAINING_PASSAGES = 119
 
 
@@ -97,8 +98,17 @@ def truthfulqa(data: Path, most: int | None) -> list[Example]:
 
 
 def logicstruct(data: Path) -> list[Example]:
+    return _statements(data, _STATEMENTS)
+
+
+def logicstruct_negations(data: Path) -> list[Example]:
+    """The model's states rate a denial much as they rate what it denies, which takes many rows to undo."""
+    return _statements(data, _NEGATIONS)
+
+
+def _statements(data: Path, sizes: dict[str, int]) -> list[Example]:
     examples = []
-    for name, most in _STATEMENTS.items():
+    for name, most in sizes.items():
         rows = read_records(data / f"statements/logicstruct/{name}.csv", ["statement", "label"])
         for statement, row in take(((row["statement"], row) for row in rows), "train", 0, most):
             examples.append(Example(statement, row["label"] == "0", "logicstruct", name.removeprefix("neg_")))

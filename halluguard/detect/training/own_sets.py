@@ -95,6 +95,16 @@ def general_knowledge() -> list[Example]:
     ]
 
 
+def negations() -> list[Example]:
+    """Facts that are both denied and affirmed, so that nothing but the negation tells the labels apart."""
+    return [
+        example
+        for row in read_records(_FOLDER / "negations.jsonl", ["claims"])
+        for claim in row["claims"]
+        for example in _both_sides(claim, "negations", row["claims"][0], "", ())
+    ]
+
+
 def invented() -> list[Example]:
     """Confident statements about people and things that do not exist."""
     return [

@@ -104,6 +104,13 @@ _KNOWLEDGE = (
         weight=0.7,
         folder="statements/logicstruct",
     ),
+    Source("negations", _OWN, lambda _: own_sets.negations()),
+    Source(
+        "LogicStruct, negations",
+        "MIT; Bürger et al. 2024",
+        answer_sets.logicstruct_negations,
+        folder="statements/logicstruct",
+    ),
     Source(
         "wiki_bio",
         _WIKI_BIO,

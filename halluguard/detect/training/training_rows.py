@@ -46,7 +46,8 @@ def public_sets(basis: Basis, recipe: Recipe, data: Path, may_download: bool) ->
 
 def user_sets(rows: Iterable[Mapping[str, Any]], bases: Sequence[Basis], target: Target) -> dict[Basis, Sets]:
     """One set for each of `bases` that the rows use."""
-    examples, by_basis = as_examples(rows), {}
+    examples = as_examples(rows)
+    by_basis: dict[Basis, Sets] = {}
     for basis in bases:
         if its := [example for used, example in examples if used == basis]:
             planned = fit.plan_examples(its, basis)

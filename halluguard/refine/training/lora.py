@@ -20,6 +20,7 @@ from halluguard.refine.training.examples import Example
 from halluguard.refine.training.settings import Settings
 
 _WARM_UP = 0.05
+_DIVERGED = "The training has diverged: lower the learning rate, and start again in a new folder."
 _PEFT_PREFIX = "base_model.model."
 
 Progress = Callable[[int, int, float], object]
@@ -41,7 +42,7 @@ def tune(
     progress: Progress,
     start: Mapping[str, Tensor] | None = None,
 ) -> dict[str, Tensor]:
-    """Return the adapter's weights, under the names that `lm.lora.Lora` reads."""
+    """Return the adapter's weights in fp16, under the names that `lm.lora.Lora` reads."""
     batches = _batches(model, examples, settings)
     done, saved = checkpoint.load()
     if done < len(batches):
@@ -53,7 +54,10 @@ def tune(
             if step % settings.checkpoint_every == 0 or step == len(batches):
                 checkpoint.save(step, saved := student.state())
             progress(step, len(batches), loss)
-    return {name: tensor for name, tensor in saved.items() if name.endswith(("lora_A", "lora_B"))}
+    weights = {name: tensor.half() for name, tensor in saved.items() if name.endswith(("lora_A", "lora_B"))}
+    if not all(weight.isfinite().all() for weight in weights.values()):
+        raise InputError(_DIVERGED)
+    return weights
 
 
 def _batches(model: LocalModel, examples: Sequence[Example], settings: Settings) -> list[Batch]:
@@ -72,6 +76,15 @@ def _batches(model: LocalModel, examples: Sequence[Example], settings: Settings)
     return batches
 
 
+def _keep_differentiable(network: torch.nn.Module) -> None:
+    """Outside training mode, some CPUs get a 4-bit kernel that silently passes no gradient."""
+    from bitsandbytes.nn import Linear4bit
+
+    for module in network.modules():
+        if isinstance(module, Linear4bit):
+            module.train()
+
+
 class _Student:
     """A private copy of the model, so that training never touches the one that serves requests."""
 
@@ -84,6 +97,8 @@ class _Student:
         if model.precision == "int8":
             # No gradient flows below the first adapted layer, so those can use kernels that have none.
             convert_to_int8(layers[:frozen])
+        if model.precision == "4bit":
+            _keep_differentiable(network)
         adapted = set(layers[frozen:].modules())
         targets = [
             name
@@ -117,7 +132,7 @@ class _Student:
             logits, self._tensor([token for tree in batch.trees for token in tree.branches[0]])
         )
         if not loss.isfinite():
-            raise InputError("The loss is no longer a number: lower the learning rate, and start again.")
+            raise InputError(_DIVERGED)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self._weights.values(), 1.0)
         self._optimiser.param_groups[0]["lr"] = rate

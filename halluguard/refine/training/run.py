@@ -106,6 +106,6 @@ def _train(
         classifier_layers=heads.layers_for(model.config.num_hidden_layers),
         settings=asdict(settings),
         training_sets=(start.training_sets if start else {}) | material.sets,
-        rewriter=save({name: weight.half() for name, weight in rewriter.items()}),
+        rewriter=save(rewriter),
         classifier=heads.fit(lessons, states, settings.seed, first) if lessons else first,
     )

@@ -25,3 +25,5 @@ class Settings:
         for name in ("rank", "layers", "epochs", "learning_rate", "batch_tokens", "checkpoint_every"):
             if not 0 < getattr(self, name) < math.inf:
                 raise InputError(f"{name.replace('_', ' ')} must be above 0, not {getattr(self, name)}.")
+        if not 0 <= self.seed < 2**64:
+            raise InputError(f"The seed must be 0 or more and fit in 64 bits, which {self.seed} does not.")
