@@ -4,16 +4,19 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from halluguard.detect.claims import Span, sentences
-from halluguard.detect.words import Word, find_words
+from halluguard.detect.words import Word, companies, find_words
 
 # Sizes are UTF-8 bytes, which bound the tokens; English runs to about four a token.
 WINDOW_BYTES = 6000
 _CHUNK_BYTES = 700
 _CHUNKS_A_CLAIM = 3
 _PASSAGES_READ_WHOLE = 5
+# In characters. Less is quick to index again, and more would hold too much memory.
+_KEPT_SIZES = range(2_000, 1_000_000)
+_KEPT_INDEXES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,10 @@ class Sentence:
     @cached_property
     def words(self) -> list[Word]:
         return find_words(self.text)
+
+    @cached_property
+    def companies(self) -> list[dict[str, float]]:
+        return companies(self.words)
 
     @cached_property
     def terms(self) -> frozenset[str]:
@@ -87,13 +94,19 @@ class EvidenceIndex:
     def rarity(self, term: str) -> float:
         return math.log(1 + len(self._sentences) / (self._frequency[term] or 1))
 
+    def share_of_passages(self, word: Word) -> float:
+        holding = self._passages_with.get(word.term, set())
+        if word.alias != word.term:
+            holding = holding.union(self._passages_with.get(word.alias, ()))
+        return len(holding) / len(self.passage_terms)
+
     @cached_property
     def agreement(self) -> float:
         """How far the passages repeat each other's names and numbers, from 0 to 1."""
         values = {
             word.term for found in self._sentences for word in found.words if word.kind in ("number", "name")
         }
-        holders = Counter(term for terms in self.passage_terms for term in terms & values).values()
+        holders = [len(self._passages_with[term]) for term in values]
         others = len(self.passage_terms) - 1
         return (
             sum(count * (count - 1) for count in holders) / (sum(holders) * others)
@@ -166,12 +179,12 @@ class EvidenceIndex:
         return [Window(tuple(chunk)) for chunk in chunks]
 
     @cached_property
-    def _chunks_with(self) -> dict[str, list[int]]:
-        chunks_with = defaultdict(list)
-        for index, chunk in enumerate(self._chunks):
-            for term in chunk.terms:
-                chunks_with[term].append(index)
-        return dict(chunks_with)
+    def _chunks_with(self) -> dict[str, set[int]]:
+        return _holders(chunk.terms for chunk in self._chunks)
+
+    @cached_property
+    def _passages_with(self) -> dict[str, set[int]]:
+        return _holders(self.passage_terms)
 
     def _chunk_bytes(self, chunks: Iterable[int]) -> int:
         return sum(self._chunks[index].size for index in chunks)
@@ -195,8 +208,25 @@ class EvidenceIndex:
         return {best[passage] for passage in sorted(best)[:_PASSAGES_READ_WHOLE]}
 
 
+_kept_index = lru_cache(maxsize=_KEPT_INDEXES)(EvidenceIndex)
+
+
+def index_of(passages: tuple[str, ...]) -> EvidenceIndex:
+    """Retries, revisions, a stream's sentences and a chat's turns all come back with the same evidence."""
+    return (_kept_index if sum(map(len, passages)) in _KEPT_SIZES else EvidenceIndex)(passages)
+
+
 def meaningful_terms(text: str) -> set[str]:
     return {word.term for word in find_words(text) if word.carries_meaning}
+
+
+def _holders(groups: Iterable[Iterable[str]]) -> dict[str, set[int]]:
+    """For each term, the groups that hold it."""
+    holders = defaultdict(set)
+    for index, terms in enumerate(groups):
+        for term in terms:
+            holders[term].add(index)
+    return dict(holders)
 
 
 def _size(text: str) -> int:

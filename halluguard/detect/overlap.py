@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple, get_args
 
 from halluguard.detect.claims import Span
 from halluguard.detect.evidence import EvidenceIndex, Sentence, Window
-from halluguard.detect.words import Kind, Word, find_words
+from halluguard.detect.words import Kind, Word, companies, find_words
 
-_NEIGHBOURS = 4
+_KINDS = get_args(Kind)
 _PLACES_COMPARED = 24
 WORD_MEASURES = 19
 CLAIM_MEASURES = 18
+
+Place = tuple[Sentence, int]
 
 
 class Overlap(NamedTuple):
@@ -24,7 +28,11 @@ class Overlap(NamedTuple):
 def measure(claim: Span, index: EvidenceIndex, window: Window) -> Overlap:
     words = find_words(claim.statement)
     closest = index.ranked(window, claim)[:3]
-    by_word = [_word_measures(words, place, index, window, closest) for place in range(len(words))]
+    rivals = _rivals(words, closest)
+    by_word = [
+        _word_measures(words, place, company, index, window, closest, rivals[words[place].kind])
+        for place, company in enumerate(companies(words))
+    ]
     return Overlap(words, by_word, _claim_measures(words, index, window, closest), closest[0])
 
 
@@ -32,26 +40,28 @@ def _occurs(word: Word, terms: frozenset[str] | set[str]) -> bool:
     return word.term in terms or word.alias in terms
 
 
-def _share_of_passages(word: Word, index: EvidenceIndex) -> float:
-    return sum(_occurs(word, terms) for terms in index.passage_terms) / len(index.passage_terms)
+def _rivals(words: Sequence[Word], closest: Sequence[Sentence]) -> dict[Kind, list[Place]]:
+    """Where the closest sentences have meaningful words that the claim lacks, by their kind."""
+    claimed = {term for word in words for term in (word.term, word.alias)}
+    rivals: dict[Kind, list[Place]] = {kind: [] for kind in _KINDS}
+    for sentence in closest:
+        for there, other in enumerate(sentence.words):
+            if other.carries_meaning and not _occurs(other, claimed):
+                rivals[other.kind].append((sentence, there))
+    return rivals
 
 
-def _company(words: Sequence[Word], place: int) -> dict[str, float]:
-    """The meaningful words around one, the nearer weighing more."""
-    company: dict[str, float] = {}
-    for side in (words[max(place - 12, 0) : place][::-1], words[place + 1 : place + 13]):
-        for distance, word in enumerate([word for word in side if word.carries_meaning][:_NEIGHBOURS], 1):
-            company[word.term] = max(company.get(word.term, 0), 1 / distance)
-    return company
-
-
-def _likeness(company: dict[str, float], sentence: Sentence, place: int) -> float:
-    theirs = _company(sentence.words, place)
-    shared = sum(
-        math.sqrt(weight * theirs.get(term, 0.1 * (term in sentence.terms)))
-        for term, weight in company.items()
-    )
-    return shared / (sum(company.values()) + 0.5)
+def _likenesses(company: dict[str, float], places: Sequence[Place]) -> list[float]:
+    """How far the word at each place keeps this company."""
+    total, likenesses = sum(company.values()) + 0.5, []
+    for sentence, group in groupby(places, itemgetter(0)):
+        present = [(term, weight) for term, weight in company.items() if term in sentence.terms]
+        for _, there in group:
+            theirs = sentence.companies[there] if present else {}
+            likenesses.append(
+                sum([math.sqrt(weight * theirs.get(term, 0.1)) for term, weight in present]) / total
+            )
+    return likenesses
 
 
 def _run(words: Sequence[Word], place: int, sentence: Sentence, there: int, step: int) -> int:
@@ -66,34 +76,28 @@ def _run(words: Sequence[Word], place: int, sentence: Sentence, there: int, step
 
 
 def _word_measures(
-    words: Sequence[Word], place: int, index: EvidenceIndex, window: Window, closest: Sequence[Sentence]
+    words: Sequence[Word],
+    place: int,
+    company: dict[str, float],
+    index: EvidenceIndex,
+    window: Window,
+    closest: Sequence[Sentence],
+    rivals: Sequence[Place],
 ) -> list[float]:
     word = words[place]
-    company = _company(words, place)
     places = window.places.get(word.term) or window.places.get(word.alias, [])
     places = sorted(places, key=lambda found: found[0] not in closest)[:_PLACES_COMPARED]
     fit, best = max(
-        ((_likeness(company, *found), found) for found in places),
-        key=lambda pair: pair[0],
-        default=(0.0, None),
+        zip(_likenesses(company, places), places, strict=True), key=itemgetter(0), default=(0.0, None)
     )
     # A value is probably swapped where another of its kind keeps the claim's company better.
-    claimed = {term for other in words for term in (other.term, other.alias)}
-    rival = max(
-        (
-            _likeness(company, sentence, there)
-            for sentence in closest
-            for there, other in enumerate(sentence.words)
-            if other.kind == word.kind and word.carries_meaning and not _occurs(other, claimed)
-        ),
-        default=0.0,
-    )
+    rival = max(_likenesses(company, rivals), default=0.0)
     negated_there = best is not None and best[0].words[best[1]].negated
     return [
-        *(word.kind == kind for kind in get_args(Kind)),
+        *(word.kind == kind for kind in _KINDS),
         place == 0,
         _occurs(word, window.terms),
-        _share_of_passages(word, index),
+        index.share_of_passages(word),
         _occurs(word, closest[0].terms),
         any(_occurs(word, sentence.terms) for sentence in closest),
         max((_run(words, place, *found, -1) for found in places), default=0) / 3,
@@ -116,8 +120,8 @@ def _claim_measures(
     count = len(meaningful) or 1
     near = frozenset().union(*(sentence.terms for sentence in closest))
     negates, negated_there = any(word.kind == "negation" for word in words), "not" in closest[0].terms
-    shares = [_share_of_passages(word, index) for word in meaningful] or [1.0]
-    values = [_share_of_passages(word, index) for word in meaningful if word.kind != "content"] or [1.0]
+    shares = [index.share_of_passages(word) for word in meaningful] or [1.0]
+    values = [index.share_of_passages(word) for word in meaningful if word.kind != "content"] or [1.0]
     return [
         math.log(count),
         len(absent) / count,

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from halluguard.detect.claims import Span, find_claims
-from halluguard.detect.evidence import EvidenceIndex, Window
+from halluguard.detect.evidence import EvidenceIndex, Window, index_of
 from halluguard.detect.passages import as_passages
 from halluguard.errors import InputError
 from halluguard.language import is_foreign
@@ -45,7 +45,7 @@ class Planner:
     """Plans a batch of rows, indexing evidence that they share only once."""
 
     def __init__(self) -> None:
-        self._indexed = lru_cache(maxsize=16)(EvidenceIndex)
+        self._indexed = lru_cache(maxsize=16)(index_of)
         self._is_foreign = lru_cache(maxsize=64)(is_foreign)
 
     def plan(self, row: Mapping[str, Any]) -> Plan:

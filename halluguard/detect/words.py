@@ -2,6 +2,8 @@
 
 import re
 import threading
+from bisect import bisect_left
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -37,6 +39,8 @@ _SAME = {name[:3]: name for name in _MONTHS + _WEEKDAYS if name != "sunday"} | {
     }.items()
     for short in shorts.split()
 }  # fmt: skip
+_NEIGHBOURS = 4
+_FARTHEST_NEIGHBOUR = 12
 _stemmers = threading.local()
 
 
@@ -69,6 +73,26 @@ def find_words(text: str) -> list[Word]:
                 words[-1] = words[-1]._replace(negated=True)  # "parking: no"
         words.append(Word(start, end, term, kind, negated, _alias(text, start, end, term)))
     return words
+
+
+def companies(words: Sequence[Word]) -> list[dict[str, float]]:
+    """For each word, the meaningful terms around it, the nearer weighing more."""
+    meaningful = [place for place, word in enumerate(words) if word.carries_meaning]
+    found = []
+    for place, word in enumerate(words):
+        company: dict[str, float] = {}
+        before = bisect_left(meaningful, place)
+        after = before + word.carries_meaning
+        for side in (
+            meaningful[max(before - _NEIGHBOURS, 0) : before][::-1],
+            meaningful[after : after + _NEIGHBOURS],
+        ):
+            for distance, other in enumerate(side, 1):
+                term = words[other].term
+                if abs(other - place) <= _FARTHEST_NEIGHBOUR and company.get(term, 0) < 1 / distance:
+                    company[term] = 1 / distance
+        found.append(company)
+    return found
 
 
 @lru_cache(maxsize=65536)

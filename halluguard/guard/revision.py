@@ -7,7 +7,7 @@ from typing import Any
 
 from halluguard.chat import Reply
 from halluguard.detect.claims import Span
-from halluguard.detect.evidence import EvidenceIndex
+from halluguard.detect.evidence import index_of
 from halluguard.detect.passages import as_passages
 from halluguard.guard.stages import Finding
 from halluguard.results import Basis, Claim
@@ -31,5 +31,5 @@ def revise(
 
 
 def _searching(passages: Any) -> Retriever:
-    index = cache(lambda: EvidenceIndex(as_passages(passages)))
+    index = cache(lambda: index_of(tuple(as_passages(passages))))
     return lambda query: [window.text for window in index().windows([Span(0, len(query), query)], "")]
