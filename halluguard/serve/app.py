@@ -20,6 +20,7 @@ from halluguard.serve.parts import Parts
 from halluguard.serve.queue import Queue
 from halluguard.serve.settings import Settings
 from halluguard.serve.site import add_pages
+from halluguard.serve.wire import PartSettings
 
 
 def create_app(parts: Parts, settings: Settings) -> FastAPI:
@@ -65,6 +66,11 @@ def create_app(parts: Parts, settings: Settings) -> FastAPI:
         return await _respond(checks, request, arguments, work)
 
     app.include_router(api)
+
+    @app.get("/v1/settings")
+    def part_settings() -> PartSettings:
+        """The options and weights in use. Results that were kept under other ones are out of date."""
+        return PartSettings(parts.refiner.settings, parts.detector.settings)
 
     @app.get("/health")
     async def health() -> dict[str, str]:

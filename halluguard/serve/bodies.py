@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.responses import JSONResponse
 
 from halluguard import results
-from halluguard.serve.settings import to_json
+from halluguard.serve.wire import to_json
 
 
 class _Arguments(BaseModel):

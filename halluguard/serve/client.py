@@ -2,7 +2,9 @@
 
 import math
 import os
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -12,12 +14,16 @@ import tenacity
 
 from halluguard.errors import BusyError, InputError, ModelError
 from halluguard.results import Result
-from halluguard.serve.settings import KEY_VARIABLE, RETRY_AFTER_SECONDS, is_loopback, require_key, to_json
+from halluguard.serve.settings import KEY_VARIABLE, RETRY_AFTER_SECONDS, is_loopback, require_key
+from halluguard.serve.wire import PartSettings, to_json
 
 R = TypeVar("R", bound=Result)
 
 _CONNECT_SECONDS = 5
 _MOST_BUSY_SECONDS = 30
+_SETTINGS_KEPT_SECONDS = 10
+# Short, because a cache key may be made on an event loop.
+_SETTINGS_WAIT_SECONDS = 1
 _adapter: Callable[[Any], pydantic.TypeAdapter[Any]] = cache(pydantic.TypeAdapter)
 
 
@@ -30,6 +36,7 @@ class Client:
             raise InputError(f"patience must be a positive number of seconds, not {patience!r}.")
         self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
         self._patience = patience
+        self._settings, self._settings_due = PartSettings({}, {}), -math.inf
         # A kept connection would be shared by the workers that a web server forks, and cross their replies.
         headers = {"Connection": "close", "Content-Type": "application/json"}
         self._http = httpx2.Client(
@@ -40,6 +47,15 @@ class Client:
             trust_env=not is_loopback(address.host),
             limits=httpx2.Limits(max_connections=None),
         )
+
+    def settings(self) -> PartSettings:
+        """Return the service's, or while it is down the last that it gave."""
+        if time.monotonic() >= self._settings_due:
+            with suppress(httpx2.HTTPError, ModelError):
+                response = self._http.get("/v1/settings", timeout=_SETTINGS_WAIT_SECONDS)
+                self._settings = self._read(response, PartSettings)
+            self._settings_due = time.monotonic() + _SETTINGS_KEPT_SECONDS
+        return self._settings
 
     def post(self, route: str, arguments: dict[str, Any], kind: type[R], within: float | None = None) -> R:
         """`within` is the caller's own deadline in seconds, which waiting for a place must not pass."""

@@ -34,14 +34,13 @@ class _Remote:
         """
         self._client = Client(url, api_key, patience)
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        """Adapters read this on every call, also while the service is down, so it asks nothing."""
-        return {"service": self._client.url}
-
 
 class RemoteRefiner(_Remote):
     """Has `Refiner`'s methods. The glossary and the options are the service's."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self._client.settings().refiner | {"service": self._client.url}
 
     def refine(self, text: str, history: Messages | None = None) -> Refinement:
         return self._client.post("/v1/refine", {"text": text, "history": history}, Refinement)
@@ -59,6 +58,10 @@ class RemoteRefiner(_Remote):
 
 class RemoteDetector(_Remote):
     """Has `Detector`'s methods. The probes are the service's."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self._client.settings().detector | {"service": self._client.url}
 
     def check(
         self,

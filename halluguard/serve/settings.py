@@ -1,11 +1,9 @@
-"""What a service is started with, and the little that its clients must know too."""
+"""What a service is started with, and where its clients find it."""
 
 import ipaddress
-import json
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from halluguard.errors import InputError
 from halluguard.lm.batching import MAX_WAITING_CALLS
@@ -70,18 +68,3 @@ def is_loopback(host: str) -> bool:
 
 def base_url(host: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-def to_json(value: Any) -> bytes:
-    """UTF-8 cannot hold a lone surrogate, whose backslash escape is the one that JSON uses."""
-    return json.dumps(value, ensure_ascii=False, default=_plain).encode(errors="backslashreplace")
-
-
-def _plain(value: Any) -> Any:
-    """The detector also takes any mapping, and what prints as its value, such as dates and decimals."""
-    if isinstance(value, Mapping):
-        return dict(value)
-    kind: Any = type(value)
-    if isinstance(value, bytes) or kind.__str__ is object.__str__:
-        raise TypeError(f"they hold a value of type {kind.__name__}")
-    return str(value)

@@ -209,5 +209,5 @@ def test_a_key_guards_everything_but_health_and_the_pages(keyed_service):
         assert check(keyed_service, headers=wrong).status_code == 401
     right = {"Authorization": "Bearer open-sesame", "Host": "guard.example"}
     assert check(keyed_service, headers=right).status_code == 200
-    paths = ("metrics", "health", "ready", "", "docs", "assets/style.css")
-    assert [client.get(f"{keyed_service.url}/{path}").status_code for path in paths] == [401] + [200] * 5
+    paths = ("metrics", "v1/settings", "health", "ready", "", "docs", "assets/style.css")
+    assert [client.get(f"{keyed_service.url}/{path}").status_code for path in paths] == [401] * 2 + [200] * 5

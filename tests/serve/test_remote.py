@@ -91,6 +91,16 @@ def test_the_key_comes_from_the_argument_or_the_environment(keyed_service, monke
     assert RemoteRefiner(keyed_service.url).refine("teh").text == "the"
 
 
+def test_settings_follow_the_service_and_outlast_it(monkeypatch):
+    monkeypatch.setattr("halluguard.serve.client._SETTINGS_KEPT_SECONDS", 0)
+    with serving() as server:
+        refiner, detector = RemoteRefiner(server.url), RemoteDetector(server.url)
+        assert refiner.settings == detector.settings == {"service": server.url}
+        server.refiner.settings, server.detector.settings = {"glossary": "new"}, {"probes": "new"}
+        assert (refiner.settings["glossary"], detector.settings["probes"]) == ("new", "new")
+    assert detector.settings == {"probes": "new", "service": server.url}
+
+
 def test_a_full_queue_is_waited_out_but_not_past_the_timeout():
     with serving(queue=1) as server:
         server.detector.may_finish.clear()
