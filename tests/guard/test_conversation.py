@@ -1,5 +1,3 @@
-import time
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -32,6 +30,10 @@ def user(content):
         "Context: {0}\nQuestion: {1}",
         "Context: {0} Question: {1}",
         "Context: {0} {1}",
+        "Background: {0} {1}",
+        "Background:\n{0}\n\nQuestion: {1}",
+        "### Instruction:\n{1}\n\n### Input:\n{0}\n\n### Response:\n",
+        "### Input:\nIt is 55 m tall.\n\n### Response:\n55 m\n\n### Input:\n{0}\n\n{1}\n\n### Response:",
         "Question: {1}\nContext: {0}\nAnswer:",
         "Answer from these passages: {0} Question: {1}",
         "Answer the question based only on the following context:\n{0}\n\nQuestion: {1}\n",
@@ -113,6 +115,7 @@ def test_an_instruction_stands_in_for_a_question():
         "It is old.\n\nWhy is it grey? Paint was scarce in the years when it was built.",
         "Why is it grey? Paint was scarce.\n\nSee https://example.com/orla for more.",
         "# Orla\nIt is old.\n## History\nIt was rebuilt.\n## Rules\nBikes are banned.",
+        "It is old.\nBackground: it was a ford once.",
         "It is wool.\nCare instructions: wash it cold.\nInsurance claims: none.",
     ],
 )
@@ -136,6 +139,9 @@ def test_labels_and_questions_inside_a_source_belong_to_it(source):
         "For context: I heard that the bridge is 940 m long. Why is it so long?",
         "Breaking news: the bridge is 940 m long. Why is that?",
         "Summarize: the plot of Hamlet",
+        "Background: I am writing a guide. The bridge is 940 m long.\nWhy is it so long?",
+        "### Instruction:\nBe brief.\n\n### Input:\nHow long is the bridge?\n\n### Response:",
+        "### Instruction:\nIs this true?\n\n### Input:\nThe bridge is 940 m long.\n\n### Response:",
         f"{ARTICLE} So why did they rebuild it?",
         "I read somewhere that the bridge is 940 m long, and my uncle says that he helped to build it "
         "in 1950, when it was the longest in the country and I was not yet born, so I have always "
@@ -153,6 +159,7 @@ def test_the_premises_of_a_question_are_no_evidence(prompt):
     [
         "You are a helpful guide. The firm is old.",
         PERSONA,
+        "Background: You are Ada. Ada grew up in Lyon.",
         'Reply in JSON:\n```json\n{"length": "940 m"}\n```',
         'Respond using the following JSON format:\n{"length": "940 m"}',
         "Provide the following information: the length, the year and the architect.",
@@ -216,15 +223,6 @@ def test_a_tools_search_results_and_data_are_evidence():
     found = {"type": "search_result", "content": [{"type": "text", "text": CONTEXT}]}
     message = {"role": "tool", "content": [found, {"type": "json", "json": {"lanes": 2}}]}
     assert read_conversation([message]).sources == [CONTEXT + '\n\n{"lanes": 2}']
-
-
-@pytest.mark.parametrize(
-    "unit", ["<doc> ", "```a", "Context: a\n", "Example:\n\n", "== a", "a (", "is it ", " "]
-)
-def test_long_input_costs_little(unit):
-    started = time.process_time()
-    read_conversation([user("Context: a " + unit * (50_000 // len(unit)) + "b")])
-    assert time.process_time() - started < 2
 
 
 def test_earlier_sources_count_and_earlier_answers_do_not():

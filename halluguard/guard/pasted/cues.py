@@ -84,6 +84,8 @@ _ASKS_FOR_FIELDS = re.compile(
 class Kind(Enum):
     UNMARKED = auto()
     SOURCE = auto()
+    MATERIAL = auto()
+    """Marked as a source might be, and as well a question, a persona or the user's own story."""
     QUESTION = auto()
     OTHER = auto()
 

@@ -28,6 +28,7 @@ _ENDS_A_SOURCE = re.compile(
     r"(?:(?:your|additional|important|system|response|answer) )?(?:instruction|task|guideline|rule)s?"
     r"|history|claim|thought|example \d+"
 )
+_OUTPUT = re.compile("answer|output|response", re.I)
 
 
 class Section(NamedTuple):
@@ -51,6 +52,8 @@ def _cut(text: str, kind: Kind) -> list[Section]:
     for at, label in enumerate(labels):
         name, depth = _name(label), len(label["level"] or "")
         short = cues.label_kind(name)
+        if kind is not Kind.SOURCE and _opens_material(text, labels[at : at + 2]):
+            short = Kind.MATERIAL
         found = short or (cues.lead_in_kind(name) if label["lead"] or label["cited"] or depth else None)
         is_subheading = depth > level and (level > 0 or has_headings)
         if found and not (
@@ -68,22 +71,32 @@ def _name(label: re.Match[str]) -> str:
     return next(filter(None, label.group(*_NAMES)), "source").strip(" \t*#-")
 
 
+def _is_filled(text: str, label: re.Match[str]) -> bool:
+    return bool(text[label.end() : label.end() + 40].strip())
+
+
+def _opens_material(text: str, labels: list[re.Match[str]]) -> bool:
+    """True of "Background", and of an "Input" heading unless its output follows, as in an example."""
+    name = _name(labels[0]).lower()
+    if name != "input" or not labels[0]["level"]:
+        return name == "background"
+    return not any(_is_filled(text, each) and _OUTPUT.fullmatch(_name(each)) for each in labels[1:])
+
+
 def _is_inside_source(
     text: str, labels: list[re.Match[str]], short: Kind | None, found: Kind, is_subheading: bool
 ) -> bool:
     """Sources have lead-ins, headings, summaries and question-and-answer pairs of their own."""
-
-    def is_filled(label: re.Match[str]) -> bool:
-        return bool(text[label.end() : label.end() + 40].strip())
-
     label, name = labels[0], _name(labels[0]).lower()
     if found is Kind.QUESTION:
-        return any(is_filled(answer) for answer in labels[1:] if _name(answer).lower() in ("a", "answer"))
+        return any(
+            _is_filled(text, answer) for answer in labels[1:] if _name(answer).lower() in ("a", "answer")
+        )
     if found is Kind.SOURCE:
         return short is None
     if cues.is_about_earlier_turns(name):
         return False
-    return is_filled(label) and (is_subheading or not _ENDS_A_SOURCE.fullmatch(name))
+    return _is_filled(text, label) and (is_subheading or not _ENDS_A_SOURCE.fullmatch(name))
 
 
 def _trimmed(sections: list[Section]) -> Iterator[Section]:
@@ -91,7 +104,7 @@ def _trimmed(sections: list[Section]) -> Iterator[Section]:
     kinds = [section.kind for section in sections]
     asked = Kind.QUESTION in kinds
     for (kind, body, lead_in), following in zip(sections, [*kinds[1:], None], strict=True):
-        is_last_source = kind is Kind.SOURCE and following is not Kind.SOURCE
+        is_last_source = kind in (Kind.SOURCE, Kind.MATERIAL) and following is not Kind.SOURCE
         end = _end_of_source(body, asked) if is_last_source else len(body)
         yield Section(kind, body[:end], lead_in)
         if body[end:]:

@@ -38,6 +38,8 @@ def separate(text: str, *, from_user: bool) -> tuple[str, list[str]]:
             parts.sources.append(body.strip())
         elif kind is Kind.UNMARKED:
             _read_unmarked(body, parts, from_user, announced)
+        elif kind is Kind.MATERIAL:
+            _read_unmarked(body, parts, from_user, announced or not _is_personal(body, from_user))
         else:
             parts.rest += cues.sentences_of(body)
     sources = list(filter(None, parts.sources))
@@ -92,6 +94,10 @@ def _is_document(paragraph: str, facts: list[str], from_user: bool, at_edge: boo
 def _statements(sentences: list[str], from_user: bool, announced: bool) -> list[str]:
     """Leave out requests, a user's account of things, and a system prompt's rules of conduct."""
     stated = [sentence for sentence in sentences if not cues.is_request(sentence)]
-    impersonal = [s for s in stated if not (cues.PERSONAL if from_user else cues.DIRECTS).search(s)]
+    impersonal = [s for s in stated if not _is_personal(s, from_user)]
     # An announced document may well say "I" or "you".
     return stated if announced and impersonal else impersonal
+
+
+def _is_personal(text: str, from_user: bool) -> bool:
+    return bool((cues.PERSONAL if from_user else cues.DIRECTS).search(text))
