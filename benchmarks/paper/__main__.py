@@ -22,7 +22,7 @@ from halluguard.lm.model import shared_model
 from halluguard.results import Basis
 
 # Rows of each topic or file, or questions of TruthfulQA.
-_SAMPLES = {"negations": 50, "logicstruct": 15, "truthfulqa": 250, "entropy": 50}
+_SAMPLES = {"negations": 150, "logicstruct": 40, "truthfulqa": 200, "entropy": 40}
 
 
 def runs(setting: Setting, data: Path, options: argparse.Namespace) -> dict[str, Callable[[], object]]:
@@ -31,7 +31,10 @@ def runs(setting: Setting, data: Path, options: argparse.Namespace) -> dict[str,
     methods = [experiments.METHODS[name] for name in options.methods]
 
     def shipped() -> None:
-        seen = {example.answer for example in answer_sets.logicstruct(data)}
+        seen = {
+            example.answer
+            for example in [*answer_sets.logicstruct(data), *answer_sets.logicstruct_negations(data)]
+        }
         unseen = true_false().keeping(lambda item: item.statement not in seen)
         experiments.shipped(setting, Table("True-False, less what it was trained on", unseen), unseen)
 
