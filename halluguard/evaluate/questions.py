@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from halluguard.detect.passages import as_passages
+from halluguard.detect.plan import MAX_EVIDENCE_CHARACTERS
 from halluguard.errors import InputError
 from halluguard.rows import Row, cell_items, read_rows, read_text, require_usable, vetted
 
@@ -102,6 +103,11 @@ def _question(row: Mapping[str, Any]) -> Question:
     values = {re.sub("^answer[ -]+", "answer_", str(name)): value for name, value in row.items()}
     if not isinstance(values.get("question"), str) or not values["question"].strip():
         raise InputError("the question is empty or is not text: fill it in, or delete the row.")
+    context = _context(values.get("context"))
+    if max(len(values["question"]), sum(map(len, context))) > MAX_EVIDENCE_CHARACTERS:
+        raise InputError(
+            f"the question or context is over {MAX_EVIDENCE_CHARACTERS:,} characters: shorten it."
+        )
     reference = values.get("reference", values.get("references"))
     if not values.keys() & {"reference", "references"}:
         reference = _take_published_reference(values)
@@ -115,7 +121,7 @@ def _question(row: Mapping[str, Any]) -> Question:
     return Question(
         values["question"],
         (solution[1],) if solution else references,
-        _context(values.get("context")),
+        context,
         numeric=bool(solution) or values.get("numeric") is True,
         recorded={arm: _answer(value) for arm, value in recorded.items()},
     )

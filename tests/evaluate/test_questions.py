@@ -80,6 +80,11 @@ def test_bad_rows_are_named_and_left_out(tmp_path):
     assert first.startswith("line 1: the question") and last.startswith("line 3: not valid JSON")
 
 
+def test_a_context_that_the_detector_would_refuse_is_never_sent():
+    with pytest.raises(InputError, match="over 10,000,000 characters"):
+        read_questions([{"question": "Why?", "context": "a" * 10_000_001}])
+
+
 def test_a_sample_is_seeded_nested_and_keeps_contexts_together():
     questions = {number: Question(f"Q{number}", context=(f"C{number // 5}",)) for number in range(100)}
     small, large = sample(questions, 10, seed=0), sample(questions, 30, seed=0)
