@@ -8,6 +8,7 @@ import peft
 import torch
 from torch import Tensor
 from transformers import DynamicCache
+from transformers.pytorch_utils import Conv1D
 
 from halluguard.errors import InputError
 from halluguard.lm.kernels import convert_to_int8
@@ -78,7 +79,7 @@ def _batches(model: LocalModel, examples: Sequence[Example], settings: Settings)
 
 def _keep_differentiable(network: torch.nn.Module) -> None:
     """Outside training mode, some CPUs get a 4-bit kernel that silently passes no gradient."""
-    from bitsandbytes.nn import Linear4bit
+    from bitsandbytes.nn.modules import Linear4bit
 
     for module in network.modules():
         if isinstance(module, Linear4bit):
@@ -110,7 +111,12 @@ class _Student:
             raise InputError(f"{model.name} has no linear layers to adapt: choose another model.")
         torch.manual_seed(settings.seed)
         # With alpha equal to the rank, the update is just B times A.
-        config = peft.LoraConfig(r=settings.rank, lora_alpha=settings.rank, target_modules=targets)
+        config = peft.LoraConfig(
+            r=settings.rank,
+            lora_alpha=settings.rank,
+            target_modules=targets,
+            fan_in_fan_out=any(isinstance(module, Conv1D) for module in adapted),
+        )
         self._peft, self._network = peft.get_peft_model(network, config), network
         self._weights = {
             name.removeprefix(_PEFT_PREFIX).removesuffix(".default.weight"): weight
