@@ -12,6 +12,7 @@ import transformers
 from safetensors import SafetensorError, safe_open
 
 from halluguard.errors import ModelError
+from halluguard.lm.bitsandbytes_import import import_bitsandbytes
 from halluguard.lm.hardware import compute_dtype
 from halluguard.lm.hub import download
 from halluguard.lm.kernels import convert_to_int8
@@ -69,6 +70,7 @@ def load_network(folder: Path, depth: int, device: torch.device, precision: Prec
         if architecture is None:
             raise ModelError(f"The model in {folder} is a {config.model_type}: use a causal language model.")
         if precision == "4bit":
+            import_bitsandbytes()
             options["quantization_config"] = transformers.BitsAndBytesConfig(  # type: ignore[no-untyped-call]
                 load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
             )

@@ -4,13 +4,13 @@ import random
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import peft
 import torch
 from torch import Tensor
 from transformers import DynamicCache
 from transformers.pytorch_utils import Conv1D
 
 from halluguard.errors import InputError
+from halluguard.lm.bitsandbytes_import import import_bitsandbytes
 from halluguard.lm.kernels import convert_to_int8
 from halluguard.lm.loading import decoder_layers, fetch, load_network
 from halluguard.lm.model import LocalModel
@@ -109,6 +109,9 @@ class _Student:
         ]
         if not targets:
             raise InputError(f"{model.name} has no linear layers to adapt: choose another model.")
+        import_bitsandbytes()  # Before peft does.
+        import peft
+
         torch.manual_seed(settings.seed)
         # With alpha equal to the rank, the update is just B times A.
         config = peft.LoraConfig(
