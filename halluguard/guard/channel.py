@@ -39,7 +39,7 @@ class Channel(Generic[Request, Response, Chunk]):
         """Put a reply that came through here in the place of one choice."""
         assert isinstance(reply, Received)
         dialect, new = self._dialect, reply.response
-        if reply.text.strip() != dialect.texts(new)[0].strip():
+        if reply.text.rstrip() != dialect.texts(new)[0].rstrip():
             # The talk around it was cut, so logprobs and citations no longer match.
             new = dialect.withhold(dialect.alone(self._request, []), new, 0, reply.text)
         return dialect.with_choice(response, index, new)

@@ -27,6 +27,7 @@ from halluguard.guard import Report
 from halluguard.guard.dialects import Dialect, Json
 from halluguard.guard.dialects.dialect import (
     ABOUT_THE_CONVERSATION,
+    NESTED_OPTIONS,
     for_side_question,
     has_side_effects,
     total_usage,
@@ -68,11 +69,9 @@ class LangChainDialect(Dialect[ChatRequest, ChatResult, ChatGenerationChunk]):
 
     def redraw(self, request: ChatRequest, temperature: float | None) -> ChatRequest:
         # Providers agree on the names of fields, but not on which of them a call can override.
-        fields, values = type(request.model).model_fields, vars(request.model)
+        fields = type(request.model).model_fields
         changes = {name: fields[name].default for name in SAMPLING_OPTIONS if name in fields}
-        changes |= resampled(
-            {name: values[name] for name in ("model_kwargs", "extra_body") if name in fields}, None
-        )
+        changes |= resampled(_nested_options(request), None)
         if "temperature" in fields:
             changes["temperature"] = temperature
         model = request.model.model_copy(update=changes) if changes else request.model
@@ -83,10 +82,7 @@ class LangChainDialect(Dialect[ChatRequest, ChatResult, ChatGenerationChunk]):
         return replace(request, messages=[*request.messages, *convert_to_messages(map(dict, messages))])
 
     def alone(self, request: ChatRequest, messages: Sequence[Message]) -> ChatRequest:
-        fields, values = type(request.model).model_fields, vars(request.model)
-        changes = for_side_question(
-            {name: values[name] for name in ("model_kwargs", "extra_body") if name in fields}
-        )
+        fields, changes = type(request.model).model_fields, for_side_question(_nested_options(request))
         for name in fields.keys() & ABOUT_THE_CONVERSATION:
             if not fields[name].is_required():
                 changes[name] = fields[name].get_default(call_default_factory=True)
@@ -212,6 +208,10 @@ def with_content(messages: Sequence[BaseMessage], index: int, content: Any) -> l
         messages[index].model_copy(update={"content": content}),
         *messages[index + 1 :],
     ]
+
+
+def _nested_options(request: ChatRequest) -> Json:
+    return {name: value for name, value in vars(request.model).items() if name in NESTED_OPTIONS}
 
 
 def _role(message: BaseMessage) -> str:

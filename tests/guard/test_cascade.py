@@ -178,6 +178,12 @@ def test_a_revision_is_checked_against_the_samples_that_flagged_the_draft():
     assert (answer.text, answer.report.verdict, answer.report.calls) == (OTHER_YEAR, "passed", 5)
 
 
+def test_a_revisions_offsets_fit_the_delivered_text():
+    answer = fake_guard("revise").ask(ScriptedModel(WRONG, PLAN, "410 m.", f"\n\n{RIGHT}"), "How long?")
+    (claim,) = answer.report.claims
+    assert answer.text[claim.start : claim.end] == RIGHT
+
+
 def test_revise_fails_closed():
     assert fake_guard("revise").ask(ScriptedModel(BREAKS_DETECTOR), "Where?").text == BLOCK_MESSAGE
 

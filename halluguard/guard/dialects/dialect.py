@@ -15,7 +15,7 @@ Chunk = TypeVar("Chunk")
 
 # A stored `prompt` can bring hosted tools that the request does not show.
 _STATEFUL_OPTIONS = ("conversation", "background", "prompt", "web_search_options", "mcp_servers", "container")
-_NESTED_OPTIONS = ("extra_body", "model_kwargs")
+NESTED_OPTIONS = ("extra_body", "model_kwargs")
 ABOUT_THE_CONVERSATION = (
     *("instructions", "system", "previous_response_id", "prediction", "stop", "stop_sequences", "logit_bias"),
     *("tools", "tool_choice", "tool_config", "parallel_tool_calls", "functions", "function_call"),
@@ -112,7 +112,7 @@ class JsonDialect(Dialect[Json, Json, Json], Protocol):
 
 def for_side_question(options: Mapping[str, Any]) -> Json:
     return {
-        name: for_side_question(value) if name in _NESTED_OPTIONS and isinstance(value, Mapping) else value
+        name: for_side_question(value) if name in NESTED_OPTIONS and isinstance(value, Mapping) else value
         for name, value in without(options, *ABOUT_THE_CONVERSATION).items()
     }
 
@@ -134,7 +134,7 @@ def total_usage(usages: Iterable[Mapping[str, Any] | None]) -> Json | None:
 
 def has_side_effects(options: Mapping[str, Any]) -> bool:
     """Say whether the provider would do more for a request than write an answer."""
-    nested = (options.get(name) for name in _NESTED_OPTIONS)
+    nested = (options.get(name) for name in NESTED_OPTIONS)
     return (
         any(options.get(name) not in (None, False) for name in _STATEFUL_OPTIONS)
         or any(map(_is_hosted, options.get("tools") or ()))

@@ -1,14 +1,19 @@
 """OpenAI's Responses format, as plain JSON."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 from halluguard.chat.draws import without
-from halluguard.chat.protocol import Message, text_of
+from halluguard.chat.protocol import Message, text_parts
 from halluguard.guard.dialects.dialect import Json, JsonDialect, for_side_question, total_usage
 from halluguard.guard.report import REPORT_KEY, Report
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
+# Parts are checked apart: run together, "Let me look.It is 940 m." would pass for small talk.
+_GAP = "\n\n"
 
 
 class Responses(JsonDialect):
@@ -39,8 +44,7 @@ class Responses(JsonDialect):
         return any(str(item.get("type")).endswith("_call") for item in response["output"])
 
     def texts(self, response: Json) -> list[str]:
-        messages = [item for item in response.get("output") or () if item.get("type") == "message"]
-        return ["\n\n".join(text_of(message.get("content")) for message in messages)]
+        return [_GAP.join(_parts(response))]
 
     def with_choice(self, response: Json, index: int, redrawn: Json) -> Json:
         # Its id too, so that `previous_response_id` continues from the answer that was delivered.
@@ -65,7 +69,8 @@ class Responses(JsonDialect):
 
     def annotate(self, response: Json, reports: Sequence[Report], spent: Sequence[Json]) -> Json:
         usage = total_usage(each.get("usage") for each in spent) if len(spent) > 1 else None
-        return response | {REPORT_KEY: reports[0].to_dict()} | ({"usage": usage} if usage else {})
+        report = _in_output_text(reports[0], _parts(response))
+        return response | {REPORT_KEY: report.to_dict()} | ({"usage": usage} if usage else {})
 
     def closes(self, chunk: Json) -> bool:
         return chunk.get("type") in _LAST_EVENTS
@@ -101,6 +106,22 @@ class Responses(JsonDialect):
     def sign_off(self, closing: Sequence[Json], response: Json) -> list[Json]:
         last = closing[-1] if closing else {"type": "response.incomplete"}
         return [*closing[:-1], last | {"response": response, REPORT_KEY: response[REPORT_KEY]}]
+
+
+def _parts(response: Json) -> list[str]:
+    messages = (item for item in response.get("output") or () if item.get("type") == "message")
+    return [text for message in messages for text in text_parts(message.get("content")).values()]
+
+
+def _in_output_text(report: Report, parts: Sequence[str]) -> Report:
+    """Count the claims' offsets in `output_text`, which joins the parts with nothing between them."""
+    later_starts = list(accumulate(len(part) + len(_GAP) for part in parts[:-1]))
+
+    def moved(offset: int) -> int:
+        return offset - len(_GAP) * bisect_right(later_starts, offset)
+
+    claims = (replace(claim, start=moved(claim.start), end=moved(claim.end)) for claim in report.claims)
+    return replace(report, claims=tuple(claims))
 
 
 def _input_items(request: Json) -> list[Json]:
