@@ -10,6 +10,10 @@ from halluguard.verify.steps import Steps
 
 # A full stop ends a sentence only once a space follows it: "3." may become "3.5".
 _SENTENCE_END = re.compile(r"""(?:[.!?]["”')*]{0,3}\s|[。！？\n])\s*$""")
+# Each check reads all the text so far. Past this many characters it waits for the text to grow by half,
+# so that a long stream costs a few whole checks and not one for each sentence.
+_CHECKED_AT_EVERY_SENTENCE = 1000
+_GROWTH = 1.5
 
 
 class StreamGate(Generic[Request, Response, Chunk]):
@@ -59,6 +63,8 @@ class StreamGate(Generic[Request, Response, Chunk]):
         self._text += piece
         ending = before[-16:] + piece[: len(piece) - len(piece.lstrip())]
         if not _SENTENCE_END.search(ending) or not before[self._checked_length :].strip():
+            return False
+        if _CHECKED_AT_EVERY_SENTENCE < len(before) < _GROWTH * self._checked_length:
             return False
         self._checked_length = len(before)
         self._by_sentence = yield from self._turn.clears(before)

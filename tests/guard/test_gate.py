@@ -145,3 +145,23 @@ def test_a_servers_own_fields_go_with_their_answer(action, citations):
 
     response = begin(fake_guard(action)).finish(cited(WRONG), lambda _: cited(RIGHT))
     assert (response["id"], response.get("citations")) == ("1", citations)
+
+
+def test_a_long_stream_is_checked_a_few_times_and_still_holds_back_a_flagged_sentence():
+    guard, pieces = fake_guard("block", release="sentence"), [f"{RIGHT} "] * 1000
+    delivered = text_in(begin(guard).stream(chunks_of([*pieces, f"{WRONG} ", *pieces]), None))
+    assert 660 <= delivered.count(RIGHT) <= 1000
+    assert delivered.endswith(BLOCK_MESSAGE) and WRONG not in delivered
+    assert len(guard.stages.detector.timeouts) < 80
+
+
+def test_offsets_in_a_responses_answer_of_several_parts_are_those_of_output_text():
+    def message(*texts):
+        return {"type": "message", "content": [{"type": "output_text", "text": text} for text in texts]}
+
+    call = fake_guard().begin(Responses(), {"input": "?"}, CallOptions())
+    claims = call.finish({"output": [message(RIGHT), message("", UNSURE, WRONG)]}, None)["halluguard"][
+        "claims"
+    ]
+    output_text = RIGHT + UNSURE + WRONG
+    assert [output_text[claim["start"] : claim["end"]] for claim in claims] == [RIGHT, UNSURE, WRONG]
