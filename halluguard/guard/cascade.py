@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from halluguard.chat import Reply
+from halluguard.guard.own_scorer import OwnScorer
 from halluguard.guard.policy import Policy
-from halluguard.guard.second_look import OwnScorer, with_margin
+from halluguard.guard.second_look import with_margin
 from halluguard.guard.stages import DetectorLike, Finding
 from halluguard.results import Basis, Verdict
 from halluguard.verify.ledger import Ledger

@@ -14,9 +14,9 @@ from halluguard.guard.call import Call
 from halluguard.guard.dialects import ChatCompletions, Json
 from halluguard.guard.dialects.dialect import Chunk, Dialect, Request, Response
 from halluguard.guard.options import CallOptions
+from halluguard.guard.own_scorer import OwnScorer
 from halluguard.guard.policy import BLOCK_MESSAGE, Action, Policy
 from halluguard.guard.report import Report
-from halluguard.guard.second_look import OwnScorer
 from halluguard.guard.stages import DetectorLike, RefinerLike, Stages
 from halluguard.guard.turn import Turn, Verifiers
 from halluguard.verify import CoVe, Scorer

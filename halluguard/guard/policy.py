@@ -1,6 +1,7 @@
 """What a verdict leads to."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -71,3 +72,10 @@ def is_open(claim: Claim) -> bool:
 def riskiness(check: Check) -> tuple[int, float]:
     """Order checks by verdict first, because risks on different bases have different thresholds."""
     return _SAFEST_FIRST.index(check.verdict), check.risk or 0.0
+
+
+def with_claims(check: Check, claims: Iterable[Claim]) -> Check:
+    """An answer's verdict is that of its worst claim."""
+    claims = tuple(claims)
+    verdict = max((claim.verdict for claim in claims), key=_SAFEST_FIRST.index)
+    return Check(verdict, None if verdict == Verdict.UNCHECKED else check.risk, check.reason, claims)

@@ -11,11 +11,11 @@ from halluguard.guard.channel import Channel
 from halluguard.guard.conversation import read_conversation
 from halluguard.guard.dialects.dialect import Chunk, Dialect, Request, Response
 from halluguard.guard.options import CallOptions
+from halluguard.guard.own_scorer import OwnScorer
 from halluguard.guard.policy import Action, Policy, riskiness
 from halluguard.guard.prompt import refine_newest
 from halluguard.guard.report import Report
 from halluguard.guard.revision import revise
-from halluguard.guard.second_look import OwnScorer
 from halluguard.guard.stages import Finding, Stages
 from halluguard.results import Refinement
 from halluguard.verify import CoVe
