@@ -7,6 +7,8 @@ from collections import defaultdict
 from functools import cache, cached_property
 from importlib.resources import files
 
+import numpy as np
+from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 from spellchecker import SpellChecker
@@ -42,12 +44,6 @@ class Lexicon:
             if word in self._counts or not word.endswith("'s"):
                 self._counts[word] = max(self.count(word), count * _SUBTITLE_SCALE)
         self._contractions = {word.replace("'", ""): word for word in self._counts if "'" in word}
-        self._by_length: dict[int, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
-        for word in self._counts:
-            letters = word.replace("'", "")
-            keys, words = self._by_length[len(letters)]
-            keys.append(letters)
-            words.append(word)
 
     def count(self, word: str) -> int:
         return self._counts.get(word, 0)
@@ -63,13 +59,13 @@ class Lexicon:
         letters = typed.replace("'", "")
         found: list[str] = []
         if distance == 1:
-            for spelling in sorted(_within_one_slip(letters)):
+            spellings = _within_one_slip(letters)
+            for spelling in sorted(self._counts.keys() & spellings | self._contractions.keys() & spellings):
                 found += filter(self.count, [spelling, self._contractions.get(spelling, "")])
-            return [word for word in found if word != typed]
-        for length in range(len(letters) - distance, len(letters) + distance + 1):
-            keys, words = self._by_length.get(length, ([], []))
-            matches = process.extract(letters, keys, scorer=OSA.distance, score_cutoff=distance, limit=None)
-            found += [words[index] for _, _, index in matches]
+        else:
+            for length in range(len(letters) - distance, len(letters) + distance + 1):
+                if shelf := self._by_length.get(length):
+                    found += shelf.near(letters, distance)
         return [word for word in found if word != typed]
 
     def fit(self, before: str, word: str, after: str) -> float:
@@ -85,9 +81,40 @@ class Lexicon:
         return _UNLISTED_PAIR_SHARE * min(alone, _RAREST_PAIR / self.count(first))
 
     @cached_property
+    def _by_length(self) -> dict[int, "_Shelf"]:
+        by_length = defaultdict(list)
+        for word in self._counts:
+            by_length[len(word) - word.count("'")].append(word)
+        return {length: _Shelf(words) for length, words in by_length.items()}
+
+    @cached_property
     def _pairs(self) -> dict[str, str]:
         lines = (files("symspellpy") / _WORD_PAIRS).read_text(encoding="utf-8-sig").splitlines()
         return dict(line.rsplit(" ", 1) for line in lines)
+
+
+class _Shelf:
+    """Words with the same number of letters."""
+
+    def __init__(self, words: list[str]) -> None:
+        self._words = words
+        self._letter_sets = _letter_sets([word.replace("'", "") for word in words])
+
+    def near(self, letters: str, distance: int) -> list[str]:
+        # A slip brings in one letter at most and drops one, which rules out most words without a comparison.
+        typed, listed = _letter_sets([letters]), self._letter_sets
+        differing = np.maximum(np.bitwise_count(listed & ~typed), np.bitwise_count(typed & ~listed))
+        words = [self._words[index] for index in np.flatnonzero(differing <= distance).tolist()]
+        keys = [word.replace("'", "") for word in words]
+        matches = process.extract(letters, keys, scorer=OSA.distance, score_cutoff=distance, limit=None)
+        return [words[index] for _, _, index in matches]
+
+
+def _letter_sets(words: list[str]) -> NDArray[np.uint32]:
+    """For words of one length, a bit for each letter that a word holds."""
+    codes = np.array(words).view(np.uint32).reshape(len(words), -1)
+    letter_sets: NDArray[np.uint32] = np.bitwise_or.reduce(1 << codes % 32, axis=1)
+    return letter_sets
 
 
 def _within_one_slip(letters: str) -> set[str]:
