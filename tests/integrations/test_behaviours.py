@@ -43,6 +43,8 @@ def only(*words, but="-none-"):
 
 
 every_route = only()
+every_adapter = only("sync", "plain")
+"""For what the pipeline decides, where other tests cover the same requests streamed and async."""
 
 
 @pytest.fixture(scope="module")
@@ -190,7 +192,7 @@ def test_a_retry_is_a_fresh_draw_that_is_checked_again(route, server):
     assert "seed" not in second and not second.get("stream")
 
 
-@every_route
+@every_adapter
 def test_the_least_risky_answer_wins(route, server):
     server.script(WORSE, WRONG, WORSE)
     delivered = route.ask("retry", QUESTION)
@@ -214,7 +216,7 @@ def test_a_revision_is_verified_apart_from_the_draft_and_checked_again(route, se
     assert not any(request.get("stream") for request in server.requests[1:])
 
 
-@only("sync", "plain")
+@every_adapter
 @pytest.mark.parametrize(
     ("revision", "problem"),
     [(Say(RIGHT, tool=CALL), "called a tool"), (Say(status=500), "Error"), (Say(), "no text")],
@@ -255,7 +257,7 @@ def test_a_request_with_a_hosted_tool_is_never_repeated(route, server, guard):
     assert (delivered.text, delivered.report["action"], len(server.requests)) == (WRONG, "annotate", 1)
 
 
-@every_route
+@every_adapter
 def test_strict_blocks_what_is_only_unsure(route, server):
     server.script(UNSURE)
     assert route.ask("block", QUESTION).text == UNSURE
@@ -271,7 +273,7 @@ def test_a_failing_detector_fails_open_only_under_annotate(route, server):
     assert "crash" not in route.everything()
 
 
-@every_route
+@every_adapter
 def test_a_failing_refiner_lets_the_prompt_through(route, server):
     server.script(RIGHT)
     assert route.ask("block", "How lnog until it can explode?").text == RIGHT
@@ -288,14 +290,14 @@ def test_samples_count_when_one_of_them_fails(route, server):
     assert [request["temperature"] for request in server.requests] == [0.2, 1, 1, 1]
 
 
-@every_route
+@every_adapter
 def test_an_answer_stays_unsure_when_all_samples_fail(route, server):
     server.script(UNSURE, Say(status=500))
     delivered = route.ask("sampling", QUESTION)
     assert (delivered.text, delivered.report["verdict"], len(server.requests)) == (UNSURE, "unsure", 4)
 
 
-@every_route
+@every_adapter
 def test_a_server_that_rejects_n_and_temperature_still_gives_samples(route, server):
     server.script(lambda body: Say(status=400) if body.keys() & {"n", "temperature"} else UNSURE)
     report = route.ask("sampling", QUESTION).report

@@ -123,6 +123,9 @@ async def test_a_retry_keeps_what_a_later_guardrail_masked(monkeypatch):
         return litellm.acompletion(**request, mock_response=RIGHT)
 
     monkeypatch.setattr("litellm.proxy.route_llm_request.route_request", route_request)
+    # The real module takes seconds to import, and the tests on the proxy's process cover it.
+    no_server = SimpleNamespace(llm_router=None, user_model=None)
+    monkeypatch.setattr("litellm.proxy.proxy_server", no_server, raising=False)
     data = await guardrail.async_pre_call_hook(
         None, None, {"model": "openai/mock", "messages": MESSAGES}, "acompletion"
     )
