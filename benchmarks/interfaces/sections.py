@@ -41,7 +41,7 @@ def cold(bench: Bench) -> None:
         return [title, interface, f"{bench.clock() - began:.1f}", f"{float(peak):.1f}"]
 
     short = bench.texts.case()
-    clean = Case("Which club did he play for?", short.answer, short.context)
+    clean = Case("When was the player born?", short.answer, short.context)
     calls = [
         ("refine a clean prompt", "refine", "CLI", clean),
         *(("guard", "guard", interface, short) for interface in INTERFACES),
@@ -135,7 +135,7 @@ def growth(bench: Bench) -> None:
         ("turns of conversation", 20, lambda n: call("guard", "Python", texts.conversation(n))),
         ("words of stream", 200, lambda n: call("stream", "OpenAI", texts.case(n, 800))),
         ("the same, by sentence", 200, lambda n: call("stream by sentence", "OpenAI", texts.case(n, 2_000))),
-        ("rows", 50, lambda n: partial(ON_ROWS["check on context"], INTERFACES["CLI"], texts.rows(n))),
+        ("rows", 50, lambda n: partial(ON_ROWS["check on context"], INTERFACES["Python"], texts.rows(n))),
     ]
 
     def row(title: str, usual: int, prepare: Callable[[int], Callable[[], None]]) -> list[str]:
