@@ -101,11 +101,13 @@ def read_text(path: str | Path, most_bytes: int = MAX_FILE_BYTES) -> str:
 
 def read_stream(stream: BinaryIO | gzip.GzipFile, name: str, most_bytes: int = MAX_FILE_BYTES) -> str:
     """Every line of the text ends in a plain line feed."""
-    data = stream.read(most_bytes + 1)
+    data = bytearray()  # One read of the limit's size would reserve that much memory for any file.
+    while len(data) <= most_bytes and (block := stream.read(2**20)):
+        data += block
     if len(data) > most_bytes:
         raise InputError(f"{name} holds more than {most_bytes:,} bytes: split it.")
     decoded = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
+        bytes(data), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
     ).best()
     advice = "save it as UTF-8 text, or a table as CSV"
     if decoded is None:

@@ -3,19 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from halluguard.detect.detector import Detector
 from halluguard.detect.method import Method
 
 if TYPE_CHECKING:
+    from halluguard.detect.detector import Detector
     from halluguard.detect.training.calibrate import calibrate
     from halluguard.detect.training.fitting import fit
 
 __all__ = ["Detector", "Method", "calibrate", "fit"]
 
-_LAZY = {"calibrate": "calibrate", "fit": "fitting"}
+_LAZY = {"Detector": "detector", "calibrate": "training.calibrate", "fit": "training.fitting"}
 
 
 def __getattr__(name: str) -> object:
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.training.{_LAZY[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)

@@ -56,6 +56,8 @@ class LocalModel:
             self.config: Any = transformers.AutoConfig.from_pretrained(self._folder)
         self.tokenizer = Tokenizer(self._folder)
         self.loaded_layers = 0
+        self.loads_whole = False
+        """Set by a user that reads shallow first and deep later, which would otherwise load twice."""
         self._loaded: tuple[Any, Passes] | None = None
         self._endings: list[int] = []
         self._pass_tokens = 0
@@ -181,6 +183,7 @@ class LocalModel:
             raise InputError(f"{self.name} has {self.config.num_hidden_layers} layers, so no layer {depth}.")
         if self._loaded is None or self.loaded_layers < depth:
             self._loaded = None  # Free the shallower copy first.
+            depth = self.config.num_hidden_layers if self.loads_whole else depth
             network = load_network(self._folder, depth, self.device, self.precision)
             if self.precision == "bf16" and has_cpu_bf16(self.device):
                 replace_linears(decoder_layers(network), PrepackedLinear)

@@ -66,6 +66,7 @@ class Models:
             raise ModelError(
                 f"The adapters are for {self.adapters.model}, not {name}: make some with `halluguard train`."
             )
+        model.loads_whole = True
         return model
 
     def diagnose(self, texts: Sequence[str]) -> list[Diagnosis]:
