@@ -22,12 +22,12 @@ from halluguard.lm.model import shared_model
 from halluguard.results import Basis
 
 # Rows of each topic or file, or questions of TruthfulQA.
-_SAMPLES = {"negations": 150, "logicstruct": 40, "truthfulqa": 200, "entropy": 40}
+_SAMPLES = {"shipped": 80, "negations": 150, "logicstruct": 40, "truthfulqa": 200, "entropy": 40}
 
 
 def runs(setting: Setting, data: Path, options: argparse.Namespace) -> dict[str, Callable[[], object]]:
     sizes = {} if options.whole else _SAMPLES | {"topic": options.topic}
-    true_false = cache(partial(sets.true_false, data, runs=options.runs))
+    true_false = cache(partial(sets.true_false, data))
     methods = [experiments.METHODS[name] for name in options.methods]
 
     def shipped() -> None:
@@ -35,8 +35,12 @@ def runs(setting: Setting, data: Path, options: argparse.Namespace) -> dict[str,
             example.answer
             for example in [*answer_sets.logicstruct(data), *answer_sets.logicstruct_negations(data)]
         }
-        unseen = true_false().keeping(lambda item: item.statement not in seen)
+        unseen = true_false(sizes.get("shipped")).keeping(lambda item: item.statement not in seen)
         experiments.shipped(setting, Table("True-False, less what it was trained on", unseen), unseen)
+
+    def negations() -> None:
+        protocol = sets.negations(data, sizes.get("negations"))
+        experiments.shipped(setting, Table("Negations", protocol), protocol)
 
     def compare(title: str, protocol: sets.Protocol, methods: Sequence[Callable] = methods) -> None:
         table = experiments.fast(setting, title, protocol, options.heads)
@@ -46,9 +50,7 @@ def runs(setting: Setting, data: Path, options: argparse.Namespace) -> dict[str,
     return {
         "true-false": lambda: compare("True-False", true_false(), []),
         "shipped": shipped,
-        "negations": lambda: compare(
-            "Negations", sets.negations(data, sizes.get("negations")), [experiments.shipped]
-        ),
+        "negations": negations,
         "logicstruct": lambda: compare("LogicStruct", sets.logicstruct(data, sizes.get("logicstruct"))),
         "baselines": lambda: compare("True-False", true_false(sizes.get("topic"))),
         "truthfulqa": lambda: compare("TruthfulQA", sets.truthfulqa(data, sizes.get("truthfulqa"))),
@@ -77,8 +79,7 @@ def main() -> None:
         "--methods", nargs="*", choices=experiments.METHODS, default=list(experiments.METHODS)
     )
     parser.add_argument("--heads", nargs="+", type=Head, default=list(Head))
-    parser.add_argument("--topic", type=int, default=30, help="statements of each topic, for costly methods")
-    parser.add_argument("--runs", type=int, help="of 32 statements, where all of True-False is too costly")
+    parser.add_argument("--topic", type=int, default=24, help="statements of each topic, for costly methods")
     parser.add_argument("--whole", action="store_true", help="take every row instead of samples")
     parser.add_argument("--answers", type=int, default=20, help="drawn for each question by semantic entropy")
     parser.add_argument("--cache", type=Path, default=DEFAULT_CACHE)

@@ -54,7 +54,7 @@ class Table:
         self._tested = np.isin(protocol.parts, protocol.tested)
         self._wrong, self._parts = protocol.wrong[self._tested], protocol.parts[self._tested]
         self._groups = [
-            protocol.clusters.get(item.statement, item.question or item.statement)
+            item.question or item.statement
             for item, kept in zip(protocol.items, self._tested, strict=True)
             if kept
         ]

@@ -1,8 +1,7 @@
 """The paper's three sets, whole or as seeded samples. A larger sample holds every smaller one."""
 
-import random
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +18,6 @@ TOPICS = ("animals", "cities", "companies", "elements", "facts", "inventions")
 LOGIC_TOPICS = ("animal_class", "cities", "element_symb", "facts", "inventors", "sp_en_trans")
 FORMS = {"affirmative": "{}", "negation": "neg_{}", "conjunction": "{}_conj", "disjunction": "{}_disj"}
 _ANSWERS_A_QUESTION = 2
-_RUN = 32
-_NEGATIONS_A_TOPIC = 30
 
 
 @dataclass(frozen=True)
@@ -30,8 +27,6 @@ class Protocol:
     """Each item's topic or form. A figure is the mean over the parts that are tested."""
     trained_on: str | None = None
     """The one part that trains a probe for all others. With None, each part is left out in turn."""
-    clusters: Mapping[str, int] = field(default_factory=dict)
-    """Statements that were sampled together, and are therefore resampled together."""
 
     @classmethod
     def of(cls, parts: dict[str, Sequence[Demonstration]], trained_on: str | None = None) -> "Protocol":
@@ -62,22 +57,9 @@ def statements(path: Path, most: int | None) -> list[Demonstration]:
     return [Demonstration(row["statement"], row["label"] == "1") for row in rows[:most]]
 
 
-def true_false(data: Path, most: int | None = None, runs: int | None = None) -> Protocol:
-    """`most` of each topic, from seeded `runs` of alphabetical neighbours, which cost a third less."""
+def true_false(data: Path, most: int | None = None) -> Protocol:
     folder = data / "statements/true_false"
-    topics = {topic: statements(folder / f"{topic}_true_false.csv", None) for topic in TOPICS}
-    clusters = {}
-    if runs:
-        ordered = sorted({item.statement for items in topics.values() for item in items})
-        starts = list(range(0, len(ordered), _RUN))
-        random.Random(0).shuffle(starts)
-        clusters = {
-            statement: start for start in starts[:runs] for statement in ordered[start : start + _RUN]
-        }
-        topics = {
-            topic: [item for item in items if item.statement in clusters] for topic, items in topics.items()
-        }
-    return replace(Protocol.of({topic: items[:most] for topic, items in topics.items()}), clusters=clusters)
+    return Protocol.of({topic: statements(folder / f"{topic}_true_false.csv", most) for topic in TOPICS})
 
 
 def logicstruct(data: Path, most: int | None) -> Protocol:
@@ -97,11 +79,9 @@ def logicstruct(data: Path, most: int | None) -> Protocol:
 
 
 def negations(data: Path, most: int | None) -> Protocol:
-    """Tests the two LogicStruct topics of which the shipped probe saw no file. The other four train."""
-    paths = {topic: data / f"statements/logicstruct/neg_{topic}.csv" for topic in LOGIC_TOPICS}
-    unseen = {topic: statements(paths.pop(topic), most) for topic in ("element_symb", "sp_en_trans")}
-    others = [item for path in paths.values() for item in statements(path, most and _NEGATIONS_A_TOPIC)]
-    return Protocol.of({"others": others, **unseen}, "others")
+    """The two LogicStruct topics of which the shipped probe saw no file."""
+    folder, topics = data / "statements/logicstruct", ("element_symb", "sp_en_trans")
+    return Protocol.of({topic: statements(folder / f"neg_{topic}.csv", most) for topic in topics})
 
 
 def truthfulqa(data: Path, questions: int | None) -> Protocol:

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from halluguard.detect.layout import Demonstration
 from halluguard.detect.probe import SHIPPED, Probe
 from halluguard.detect.training import own_sets
 from halluguard.detect.training.cache import CachedModel
 from halluguard.detect.training.demonstrations import Prompt, choose_prompt
 from halluguard.lm.model import LocalModel
 from halluguard.lm.packing import Tokens, Tree, TreeStates
+from halluguard.rows import read_records
 
 
 class StatementCache(CachedModel):
@@ -40,8 +42,11 @@ class Setting:
 
     @cached_property
     def fixed(self) -> Prompt:
-        """The fast setting's triplets."""
-        return Prompt(self.shipped.demonstrations) if self.shipped else self.prompt(6)
+        """The fast setting's triplets. The default model's are kept, as rounding can change a fresh choice."""
+        if not self.shipped:
+            return self.prompt(6)
+        rows = read_records(Path(__file__).with_name("triplets.jsonl"), ["statement", "label"])
+        return Prompt(tuple(Demonstration(**row) for row in rows))
 
     def prompt(self, k: int, ratio: float = 0.5, literal: bool = False) -> Prompt:
         pool, reserve = own_sets.demonstration_pool("knowledge"), own_sets.reserve_pool("knowledge")
