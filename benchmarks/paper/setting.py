@@ -42,7 +42,7 @@ class Setting:
 
     @cached_property
     def fixed(self) -> Prompt:
-        """The fast setting's triplets. The default model's are kept, as rounding can change a fresh choice."""
+        """The fast setting's triplets. The default model's are kept: rounding can change a new choice."""
         if not self.shipped:
             return self.prompt(6)
         rows = read_records(Path(__file__).with_name("triplets.jsonl"), ["statement", "label"])
