@@ -2,12 +2,13 @@
 
 import asyncio
 import gc
-import pickle
+import json
 import subprocess
 import sys
 import tracemalloc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -37,7 +38,7 @@ def cold(bench: Bench) -> None:
         bench.chat.answer_as_in(case := FEATURES[feature].shape(case))
         command = [sys.executable, "-m", "benchmarks.interfaces.first_call"]
         began = bench.clock()
-        peak = subprocess.check_output(command, input=pickle.dumps((feature, interface, case)))
+        peak = subprocess.check_output(command, input=json.dumps([feature, interface, asdict(case)]).encode())
         return [title, interface, f"{bench.clock() - began:.1f}", f"{float(peak):.1f}"]
 
     short = bench.texts.case()
