@@ -41,7 +41,6 @@ def answered(data: Path, split: Split, answerer: Answerer, memo: Memo) -> list[A
     obscure = take(searches, split, _TEST_SHARE, len(easy))
     answers = []
     for asked in (easy, obscure):
-        asked.sort(key=lambda pair: len(pair[0]))  # Less padding.
         conversations = [[_SYSTEM, {"role": "user", "content": question}] for question, _ in asked]
         draw = partial(answerer.replies, temperatures=[0.0] + [1.0] * SAMPLES, max_tokens=_MAX_TOKENS)
         replies = memo.map(answerer.name, draw, conversations, _AT_ONCE)
