@@ -71,8 +71,8 @@ def test_a_lower_case_name_near_a_word_is_kept(refiner):
 
 
 def test_a_mangled_name_is_repaired_from_the_pasted_text(refiner):
-    typed = "The Orlavik bridge opened in 1962.\n\nWhen did the Orlavic bridge open?"
-    assert refiner.refine(typed).text == typed.replace("Orlavic", "Orlavik")
+    typed = "The Orlavik bridge opened in 1962.\n\nWhen did the Orlvaik bridge open?"
+    assert refiner.refine(typed).text == typed.replace("Orlvaik", "Orlavik")
 
 
 def test_a_person_can_reject_a_change():
