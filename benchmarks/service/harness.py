@@ -41,7 +41,7 @@ class Service(NamedTuple):
 def running_service(*options: str) -> Iterator[Service]:
     """Start `halluguard serve` on one thread. It loads its model at the first request."""
     command = [sys.executable, "-m", "halluguard.cli", "serve", "--port", "0", "--preload", "none", *options]
-    environment = os.environ | {"OMP_NUM_THREADS": "1", "HALLUGUARD_API_KEY": ""}
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "HALLUGUARD_API_KEY": ""}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
         try:
             port = int(server.stderr.readline().rpartition(":")[2])
