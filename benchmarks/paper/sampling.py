@@ -12,6 +12,7 @@ from benchmarks.paper.sets import Protocol
 from benchmarks.paper.setting import Setting
 from halluguard.detect.baselines.entropy import semantic_entropy
 from halluguard.detect.training.examples import position
+from halluguard.storage import write_whole
 from halluguard.verify.scorers.encoder import shared_encoder
 
 NLI_MODEL = "cross-encoder/nli-deberta-v3-small"
@@ -47,7 +48,5 @@ def _answers(setting: Setting, question: str, samples: int) -> list[str]:
         draw = partial(model.generate, max_tokens=_MOST_TOKENS, temperature=1)
         with ThreadPoolExecutor(samples) as pool:
             drawn = [generation.text for generation in pool.map(draw, [messages] * samples)]
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.with_suffix(".partial").write_text(json.dumps(drawn))
-        path.with_suffix(".partial").replace(path)
+        write_whole(path, json.dumps(drawn).encode())
     return json.loads(path.read_text())

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from halluguard.storage import write_whole
+
 
 class Memo:
     def __init__(self, cache: Path) -> None:
@@ -26,6 +28,5 @@ class Memo:
         for start in range(0, len(missing), at_once):
             batch = dict(missing[start : start + at_once])
             for path, result in zip(batch, compute(list(batch.values())), strict=True):
-                path.with_suffix(".partial").write_text(json.dumps(result))
-                path.with_suffix(".partial").replace(path)
+                write_whole(path, json.dumps(result).encode())
         return [json.loads(path.read_text()) for path in paths]

@@ -34,7 +34,7 @@ Probe = Annotated[
 ]
 FalseAlarms = Annotated[float, Option(metavar="RATE", help="Share of right answers that may be flagged.")]
 Misses = Annotated[float, Option(metavar="RATE", help="Share of wrong answers that may pass.")]
-Precision = Annotated[names.Precision | None, Option(help="Default: the float that is fast on the device.")]
+Precision = Annotated[names.Precision | None, Option(help="Default: what is fast on the device.")]
 Workers = Annotated[
     int | None,
     Option(metavar="N", min=1, help="Spread the rows over N Ray workers, each with its own models."),

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import sentencex
 
+from halluguard.detect.evidence import meaningful_terms
 from halluguard.detect.layout import Demonstration
 from halluguard.detect.training.examples import Example
-from halluguard.detect.words import find_words
 from halluguard.rows import read_records
 
 _FOLDER = Path(__file__).parent / "pairs"
@@ -65,25 +65,21 @@ def unsupported_claims(folder: str) -> list[Example]:
     """A faithful claim of each document, against a few of its sentences that do not bear it out."""
     by_document: dict[str, Example] = {}
     for pair in minimal_pairs(folder):
-        (document,), claimed = pair.passages, _terms(pair.answer)
+        (document,), claimed = pair.passages, meaningful_terms(pair.answer)
         if pair.wrong or document in by_document:
             continue
         sentences = [sentence.strip() for sentence in sentencex.segment("en", document) if sentence.strip()]
-        apart = [sentence for sentence in sentences if len(claimed & _terms(sentence)) < 2]
+        apart = [sentence for sentence in sentences if len(claimed & meaningful_terms(sentence)) < 2]
         evidence = " ".join(apart[: random.Random(document).randint(1, 3)])
         # Where no sentence was dropped, the claim is a loose paraphrase that may still be supported.
         if (
             len(apart) < len(sentences)
             and len(claimed) > 3
-            and 0 < len(claimed & _terms(evidence)) <= len(claimed) / 3
+            and 0 < len(claimed & meaningful_terms(evidence)) <= len(claimed) / 3
         ):
             errors = ((0, len(pair.answer)),)
             by_document[document] = replace(pair, wrong=True, passages=(evidence,), errors=errors)
     return list(by_document.values())
-
-
-def _terms(text: str) -> set[str]:
-    return {word.term for word in find_words(text) if word.carries_meaning}
 
 
 def general_knowledge() -> list[Example]:
