@@ -9,7 +9,7 @@ import numpy as np
 from halluguard.detect.layout import Demonstration
 from halluguard.detect.training import answer_sets
 from halluguard.detect.training.examples import position
-from halluguard.detect.training.fit import plan_examples
+from halluguard.detect.training.preparation import plan_examples
 from halluguard.results import Basis
 from halluguard.rows import read_records
 

@@ -8,11 +8,11 @@ from halluguard.detect.method import Method
 if TYPE_CHECKING:
     from halluguard.detect.detector import Detector
     from halluguard.detect.training.calibrate import calibrate
-    from halluguard.detect.training.fitting import fit
+    from halluguard.detect.training.fit import fit
 
 __all__ = ["Detector", "Method", "calibrate", "fit"]
 
-_LAZY = {"Detector": "detector", "calibrate": "training.calibrate", "fit": "training.fitting"}
+_LAZY = {"Detector": "detector", "calibrate": "training.calibrate", "fit": "training.fit"}
 
 
 def __getattr__(name: str) -> object:

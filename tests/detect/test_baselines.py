@@ -10,7 +10,7 @@ from halluguard.detect.baselines.entropy import semantic_entropy
 from halluguard.detect.layout import Demonstration
 from halluguard.detect.method import Head
 from halluguard.detect.training.demonstrations import Prompt
-from halluguard.detect.training.fit import SCHEDULES
+from halluguard.detect.training.optimisation import SCHEDULES
 from halluguard.lm.model import LocalModel
 from halluguard.lm.passes import OUTPUT
 from tests.lm.tiny import save_tiny

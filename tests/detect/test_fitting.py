@@ -15,10 +15,11 @@ from halluguard.detect.network import Batch, ProbeNetwork
 from halluguard.detect.plan import Planner
 from halluguard.detect.probe import Probe
 from halluguard.detect.reader import Reader
-from halluguard.detect.training import fit as training
 from halluguard.detect.training import own_sets, recipes
 from halluguard.detect.training.cache import CachedModel
 from halluguard.detect.training.examples import Example
+from halluguard.detect.training.optimisation import Targets
+from halluguard.detect.training.preparation import Prepared
 from halluguard.lm.model import LocalModel
 from halluguard.lm.packing import Tree
 from tests.lm.tiny import save_tiny
@@ -45,9 +46,9 @@ def verdicts(probe, **evidence):
 def small_pools(monkeypatch, tmp_path):
     pool = [Demonstration(f"It is {number}.", number % 2 == 0) for number in range(14)]
     monkeypatch.setattr(own_sets, "demonstration_pool", lambda _: pool)
-    monkeypatch.setattr(training, "_MOST_EPOCHS", 15)
+    monkeypatch.setattr("halluguard.detect.training.optimisation._MOST_EPOCHS", 15)
     monkeypatch.setattr(own_sets, "reserve_pool", lambda _: [])
-    monkeypatch.setattr("halluguard.detect.training.fitting.DEFAULT_CACHE", tmp_path / "home")
+    monkeypatch.setattr("halluguard.detect.training.fit.DEFAULT_CACHE", tmp_path / "home")
 
 
 @pytest.fixture(scope="module")
@@ -186,8 +187,8 @@ def test_nothing_returns_to_the_host_between_reading_and_the_gradient(model, mon
     reader = Reader(LocalModel(model, None, torch.device("meta"), "fp32"), [], [2])
     example = Example("The room is red. The hall is red.", True, "", "", "", ("Every room is green.",))
     (step,) = read_tasks(reader, Planner().plan(example.row(Basis.CONTEXT)).tasks)
-    answer = training.Prepared(example, extract(probe.projection, step), None)
-    training.Targets.of([answer], torch.device("meta")).loss(probe(Batch.of(answer.claims))).backward()
+    answer = Prepared(example, extract(probe.projection, step), None)
+    Targets.of([answer], torch.device("meta")).loss(probe(Batch.of(answer.claims))).backward()
     assert all(weight.grad.is_meta for weight in probe.parameters())
 
 

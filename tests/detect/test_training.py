@@ -10,7 +10,8 @@ from halluguard.detect import Method, calibrate
 from halluguard.detect.training import own_sets
 from halluguard.detect.training.build import build_probe
 from halluguard.detect.training.examples import Example, take
-from halluguard.detect.training.fit import Schedule, plan_examples
+from halluguard.detect.training.optimisation import Schedule
+from halluguard.detect.training.preparation import plan_examples
 from halluguard.detect.training.recipes import RECIPES, Source
 from halluguard.detect.training.thresholds import Achieved, Labelled, Target, fit_calibration
 from halluguard.lm.model import LocalModel

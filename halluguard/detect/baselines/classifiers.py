@@ -6,8 +6,9 @@ from torch import Tensor
 from halluguard.detect.features import summarised
 from halluguard.detect.method import Head
 from halluguard.detect.network import ProbeNetwork
-from halluguard.detect.training import fit
 from halluguard.detect.training.examples import Example
+from halluguard.detect.training.optimisation import predict, schedule_for, train
+from halluguard.detect.training.preparation import Prepared
 from halluguard.detect.training.recipes import RECIPES
 from halluguard.results import Basis
 
@@ -24,16 +25,16 @@ def probe(head: Head, states: Tensor, wrong: Tensor, asked: Tensor) -> Tensor:
     network = ProbeNetwork(size=size, rank=rank, members=1, with_evidence=False, head=head).to(states.device)
     network.projection.fit(states[torch.randperm(len(states))[:_PROJECTION_ROWS]].flatten(0, 1))
 
-    def prepared(rows: Tensor, labels: list[bool]) -> list[fit.Prepared]:
+    def prepared(rows: Tensor, labels: list[bool]) -> list[Prepared]:
         summaries = network.projection(rows.flatten(0, 1)).view(len(rows), -1)
         return [
-            fit.Prepared(Example("", label, "", ""), [summarised(summary)], None)
+            Prepared(Example("", label, "", ""), [summarised(summary)], None)
             for summary, label in zip(summaries, labels, strict=True)
         ]
 
-    schedule = fit.schedule_for(head, recipe.schedule, len(states))
-    fit.train(network.members[0], prepared(states, wrong.tolist()), schedule)
-    return torch.tensor(fit.predict(network, prepared(asked, [False] * len(asked))))[:, 0]
+    schedule = schedule_for(head, recipe.schedule, len(states))
+    train(network.members[0], prepared(states, wrong.tolist()), schedule)
+    return torch.tensor(predict(network, prepared(asked, [False] * len(asked))))[:, 0]
 
 
 def mass_mean(states: Tensor, wrong: Tensor, asked: Tensor) -> Tensor:

@@ -15,11 +15,20 @@ from halluguard.detect.network import ProbeNetwork, probe_device
 from halluguard.detect.probe import BaseModel, Probe
 from halluguard.detect.reader import Reader, StateSource
 from halluguard.detect.scorer import model_shape
-from halluguard.detect.training import fit, own_sets
+from halluguard.detect.training import own_sets
 from halluguard.detect.training.cache import CachedModel
 from halluguard.detect.training.demonstrations import Prompt, choose_prompt
+from halluguard.detect.training.optimisation import FOLDS, fit_members, predict, schedule_for
+from halluguard.detect.training.preparation import (
+    Planned,
+    Prepared,
+    finite,
+    fit_projection,
+    prepare,
+    weighted,
+)
 from halluguard.detect.training.recipes import Recipe, Source
-from halluguard.detect.training.sweep import Planned, sweep
+from halluguard.detect.training.sweep import sweep
 from halluguard.detect.training.thresholds import Labelled, Target, fit_calibration
 from halluguard.errors import InputError
 from halluguard.lm.model import LocalModel
@@ -29,7 +38,7 @@ from halluguard.results import Basis
 ERROR_RATES = Target(false_alarms=0.1, misses=0.1)
 _PAPER_TRIPLETS = 4
 
-HeldOut = dict[Source, list[tuple[fit.Prepared, list[float]]]]
+HeldOut = dict[Source, list[tuple[Prepared, list[float]]]]
 
 
 class Built(NamedTuple):
@@ -74,22 +83,22 @@ def build_probe(
     network = ProbeNetwork(
         size=size,
         rank=min(recipe.rank, size, sum(map(len, sets))) if head == Head.POOLED else 0,
-        members=fit.FOLDS,
+        members=FOLDS,
         with_evidence=basis != Basis.KNOWLEDGE,
         head=head,
     ).to(probe_device(model.device))
-    fit.fit_projection(network.projection, reader, sets)
-    prepared = {source: fit.prepare(network.projection, reader, rows) for source, rows in planned.items()}
+    fit_projection(network.projection, reader, sets)
+    prepared = {source: prepare(network.projection, reader, rows) for source, rows in planned.items()}
 
     training = [
-        row for source in trained_on for row in fit.weighted(prepared[source], source.weight, source.balanced)
+        row for source in trained_on for row in weighted(prepared[source], source.weight, source.balanced)
     ]
-    scores = iter(fit.fit_members(network, training, fit.schedule_for(head, recipe.schedule, len(training))))
+    scores = iter(fit_members(network, training, schedule_for(head, recipe.schedule, len(training))))
     held_out = {
-        source: list(zip(rows, scores if source.weight else fit.predict(network, rows), strict=False))
+        source: list(zip(rows, scores if source.weight else predict(network, rows), strict=False))
         for source, rows in prepared.items()
     }
-    weights = {name: fit.finite(value.half()).cpu() for name, value in network.state_dict().items()}
+    weights = {name: finite(value.half()).cpu() for name, value in network.state_dict().items()}
     target = target._replace(margin=NormalDist().inv_cdf(recipe.confidence))
     probe = Probe(
         basis=basis,

@@ -1,236 +1,170 @@
-"""Fit a probe's network to labelled answers, by folds, so that every answer also gets a held-out score."""
+"""Fit probes for any causal model, on the public sets or on the user's own labelled rows."""
 
-import math
-import random
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from statistics import fmean
-from typing import NamedTuple
+import logging
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
-from torch.optim.lr_scheduler import OneCycleLR
-from tqdm import tqdm
+import transformers
+from scipy.stats import mannwhitneyu
 
-from halluguard.detect.features import Features, Projection, Scaling, extract, read_tasks
-from halluguard.detect.method import Head
-from halluguard.detect.network import Batch, ProbeNetwork, owners, soft_maximum
-from halluguard.detect.plan import Planner, Task
-from halluguard.detect.reader import Reader
-from halluguard.detect.training.examples import Example, position
-from halluguard.errors import ModelError
-from halluguard.results import Basis
+from halluguard.detect.method import Method
+from halluguard.detect.probe import require_writable
+from halluguard.detect.training import training_rows
+from halluguard.detect.training.build import ERROR_RATES, Built, build_probe
+from halluguard.detect.training.cache import DEFAULT_CACHE
+from halluguard.detect.training.recipes import RECIPES
+from halluguard.detect.training.thresholds import Achieved, Target
+from halluguard.errors import InputError, ModelError
+from halluguard.lm.hardware import choose_device, choose_precision
+from halluguard.lm.loading import fetch
+from halluguard.lm.model import LocalModel, shared_model
+from halluguard.lm.names import PINNED_REVISIONS, Precision
+from halluguard.results import Basis, Result
 
-FOLDS = 5
-_FEWEST_ANSWERS_SEEN = 4000
-_MOST_EPOCHS = 40
-_ANSWERS_A_PREDICTION = 256
-_PROJECTION_CLAIMS = 600
-
-
-@dataclass(frozen=True)
-class Prepared:
-    example: Example
-    claims: list[Features]
-    wrong_claims: list[bool] | None
-    """None where only the whole answer is known to be wrong."""
-    weights: tuple[float, float] = (1.0, 1.0)
-    """What a right and a wrong label count for."""
-
-    @classmethod
-    def of(cls, example: Example, tasks: Sequence[Task], features: Mapping[Task, Features]) -> "Prepared":
-        wrong_claims = example.wrong_claims([task.claim for task in tasks])
-        return cls(example, [features[task] for task in tasks], wrong_claims)
-
-    @property
-    def labels(self) -> list[bool]:
-        return self.wrong_claims or [self.example.wrong]
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Schedule:
-    epochs: int
-    learning_rate: float
-    weight_decay: float
-    batch: int | None = 32
-    """Answers a step. With None, L-BFGS takes them all, `epochs` times at most."""
-    anneals: bool = True
+class HeldOutSet(Result):
+    """One training set, each row scored by a network that was trained without it."""
+
+    name: str
+    auroc: float
+    beats_chance: bool
+    """By a one-sided rank test at 5%."""
+    rates: Achieved
+    """At the saved thresholds, which these same scores helped to set."""
 
 
-# The paper names no batch size.
-SCHEDULES = {
-    Head.MLP: Schedule(30, 1e-3, 0, batch=128, anneals=False),
-    Head.LINEAR: Schedule(60, 1, 5e-4, batch=None),
-}
+@dataclass(frozen=True)
+class Fitted(Result):
+    basis: Basis
+    model: str
+    layers: tuple[int, ...]
+    sweep: dict[str, float]
+    """The AUROC of each layer that was tried."""
+    sets: tuple[HeldOutSet, ...]
 
 
-def schedule_for(head: Head, pooled: Schedule, answers: int) -> Schedule:
-    if head != Head.POOLED:
-        return SCHEDULES[head]
-    # A recipe's few epochs would be only a handful of steps on a small file.
-    needed = min(math.ceil(_FEWEST_ANSWERS_SEEN / answers), _MOST_EPOCHS)
-    return replace(pooled, epochs=max(pooled.epochs, needed))
+def fit(
+    rows: Iterable[Mapping[str, Any]] | None = None,
+    out: str | Path = "probes",
+    *,
+    model: str | Path | None = None,
+    method: Method | None = None,
+    bases: Sequence[Basis | str] | None = None,
+    data: str | Path | None = None,
+    cache: str | Path | None = None,
+    device: str | None = None,
+    precision: Precision | None = None,
+    false_alarms: float = ERROR_RATES.false_alarms,
+    misses: float = ERROR_RATES.misses,
+) -> tuple[Fitted, ...]:
+    """Save a probe for each basis under `out`, which `Detector(probe=out)` loads.
 
-
-class Targets(NamedTuple):
-    """A batch's labels. Where it is not known which claim is wrong, it is enough that one scores high."""
-
-    owner: Tensor
-    """The label that each claim counts towards."""
-    labels: Tensor
-    weights: Tensor
-
-    @classmethod
-    def of(cls, answers: Sequence[Prepared], device: torch.device) -> "Targets":
-        sizes = [len(answer.claims) // len(answer.labels) for answer in answers for _ in answer.labels]
-        rows = [(label, answer.weights[label]) for answer in answers for label in answer.labels]
-        return cls(
-            owners(sizes, device),
-            *torch.tensor(rows, dtype=torch.float32).to(device, non_blocking=True).unbind(1),
-        )
-
-    def loss(self, scores: Tensor) -> Tensor:
-        judged = soft_maximum(scores, self.owner, len(self.labels))
-        return binary_cross_entropy_with_logits(judged, self.labels, self.weights, reduction="sum")
-
-
-def plan_examples(examples: Sequence[Example], basis: Basis) -> list[tuple[Example, list[Task]]]:
-    """Plan each example as the detector would, and leave out those that it would not read whole."""
-    planner = Planner()
-    planned = [(example, planner.plan(example.row(basis)).tasks) for example in examples]
-    return [
-        (example, tasks) for example, tasks in planned if tasks and not any(task.obstacle for task in tasks)
-    ]
-
-
-def finite(numbers: Tensor) -> Tensor:
-    if not numbers.isfinite().all():
-        raise ModelError("The model overflowed: use precision bf16 or fp32.")
-    return numbers
-
-
-def fit_projection(
-    projection: Projection | Scaling, reader: Reader, sets: Sequence[Sequence[tuple[Example, list[Task]]]]
-) -> None:
-    """Fit on the start of every set: on cues, last tokens and other tokens, as far as the head reads them."""
-    draw = random.Random(0)
-    states: list[Tensor] = []
-    for planned in sets:
-        tasks = [task for _, tasks in planned for task in tasks]
-        first = len(states)
-        for step in read_tasks(reader, tasks):
-            for _, reading in step:
-                states += [
-                    reading.cue.clone(),
-                    reading.states[-1].clone(),
-                    draw.choice(reading.states).clone(),
-                ]
-            if len(states) - first >= 3 * _PROJECTION_CLAIMS:
-                break
-    sample = torch.stack(states[::3] if isinstance(projection, Scaling) else states).to(projection.mean)
-    projection.fit(finite(sample))
-    projection.half().float()  # Train on what will be saved.
-
-
-def prepare(
-    projection: Projection | Scaling, reader: Reader, planned: Sequence[tuple[Example, list[Task]]]
-) -> list[Prepared]:
-    tasks = [task for _, tasks in planned for task in tasks]
-    features: dict[Task, Features] = {}
-    with tqdm(
-        total=len(tasks), desc=f"Reading {planned[0][0].dataset}", unit="claim", disable=None
-    ) as progress:
-        for step in read_tasks(reader, tasks):
-            for (task, _), found in zip(step, extract(projection, step), strict=True):
-                features[task] = found._replace(tokens=found.tokens.half())
-            progress.update(len(step))
-    return [Prepared.of(example, tasks, features) for example, tasks in planned]
-
-
-def weighted(answers: Sequence[Prepared], weight: float, balanced: bool) -> list[Prepared]:
-    """Unbalanced, a set's style stands in for its share of errors, and thresholds do not carry to others."""
-    wrong = fmean(label for answer in answers for label in answer.labels) if balanced else 0.5
-    weights = (weight / (2 - 2 * wrong), weight / (2 * wrong))
-    return [replace(answer, weights=weights) for answer in answers]
-
-
-def fold_of(example: Example) -> int:
-    return int(position(f"fold {example.group}") * FOLDS)
-
-
-def fit_members(network: ProbeNetwork, answers: Sequence[Prepared], schedule: Schedule) -> list[list[float]]:
-    """Train each member without one fold. Return each answer's scores from the member that never saw it."""
-    folds = [fold_of(answer.example) for answer in answers]
-    held_out: dict[int, list[float]] = {}
-    for fold, member in enumerate(
-        tqdm(network.members, desc="Training", unit="member", leave=False, disable=None)
-    ):
-        train(member, [answer for answer, its in zip(answers, folds, strict=True) if its != fold], schedule)
-        indices = [index for index, its in enumerate(folds) if its == fold]
-        held_out |= zip(indices, predict(member, [answers[index] for index in indices]), strict=True)
-    return [held_out[index] for index in range(len(answers))]
-
-
-def train(member: nn.Module, answers: Sequence[Prepared], schedule: Schedule) -> None:
-    """On the device that holds the answers' features."""
-    member.train()
-    if schedule.batch is None:
-        _solve(member, answers, schedule)
+    Args:
+        rows: Dicts with `answer`, `wrong` and optionally `question`, `context`, `samples` and `group`; or
+            with `statement` and `label`. Without them, the public sets of the shipped probes are used.
+        out: The folder for the probes.
+        model: A causal model's folder, or `owner/name[@revision]` on Hugging Face. Default: the shipped.
+        method: The prompt, layers and head.
+        bases: Fit only these. By default all that the rows use.
+        data: A folder that holds the public sets. Without it they are downloaded.
+        cache: Where hidden states and downloads are kept, so that a stopped run resumes.
+        device: As for `Detector`.
+        precision: As for `Detector`. A probe fitted at "4bit" serves that precision only.
+        false_alarms: The largest share of right answers that may be `flagged`.
+        misses: The largest share of wrong answers that may be `passed`.
+    """
+    method, out = method or Method(), Path(out).expanduser()
+    target = Target(false_alarms, misses)
+    target.require_valid()
+    chosen = _bases(bases)
+    for basis in chosen:
+        require_writable(out / basis)
+    choose_precision(choose_device(device), precision)
+    kept = Path(cache or DEFAULT_CACHE).expanduser()
+    if rows is None:
+        folder = Path(data).expanduser() if data else kept / "data"
+        sets = {basis: training_rows.public_sets(basis, RECIPES[basis], folder, not data) for basis in chosen}
+    elif data:
+        raise InputError("Give either your own rows or a folder of the public sets, not both.")
     else:
-        _descend(member, answers, schedule, schedule.batch)
-    member.eval().half().float()
+        sets = training_rows.user_sets(rows, chosen, target)
+    pools = {} if method.pool is None else training_rows.pools(method.pool, sets)
+
+    fitted = []
+    for basis, planned in sets.items():
+        reading = _open(str(model or RECIPES[basis].model), device, precision)
+        # The user's states stay on disk only on request, since their text can be recovered from them.
+        keeps = bool(cache) or (rows is None and reading.device.type != "cuda")
+        with _state_cache(kept if keeps else None, reading) as states, torch.random.fork_rng(devices=[]):
+            built = build_probe(
+                basis,
+                RECIPES[basis],
+                planned,
+                reading,
+                method,
+                pool=pools.get(basis),
+                target=target,
+                cache=states,
+            )
+        built.probe.save(out / basis)
+        fitted.append(_describe(built))
+    return tuple(fitted)
 
 
-def _descend(member: nn.Module, answers: Sequence[Prepared], schedule: Schedule, size: int) -> None:
-    batches = [
-        [answers[index] for index in indices]
-        for _ in range(schedule.epochs)
-        for indices in map(Tensor.tolist, torch.randperm(len(answers)).split(size))
-    ]
-    rate = schedule.learning_rate
-    optimizer = torch.optim.AdamW(member.parameters(), rate, weight_decay=schedule.weight_decay, fused=True)
-    pace = OneCycleLR(optimizer, rate, len(batches), pct_start=0.15) if schedule.anneals else None
-    for chosen in batches:
-        batch = _batch(chosen)
-        optimizer.zero_grad()
-        (Targets.of(chosen, batch.summaries.device).loss(member(batch)) / size).backward()
-        optimizer.step()
-        if pace:
-            pace.step()
+def _bases(names: Sequence[Basis | str] | None) -> list[Basis]:
+    if unknown := [name for name in names or () if name not in list(Basis)]:
+        raise InputError(f"Unknown basis {unknown[0]!r}: list some of {', '.join(Basis)}.")
+    return [basis for basis in Basis if not names or basis in names]
 
 
-def _solve(member: nn.Module, answers: Sequence[Prepared], schedule: Schedule) -> None:
-    batch = _batch(answers)
-    targets = Targets.of(answers, batch.summaries.device)
-    # The penalty grows with the states' total variance. A strong one carries best to new topics.
-    strength = schedule.weight_decay * batch.summaries.shape[1]
-    optimizer = torch.optim.LBFGS(
-        member.parameters(),
-        schedule.learning_rate,
-        schedule.epochs,
-        tolerance_change=1e-6,
-        history_size=10,
-        line_search_fn="strong_wolfe",
-    )
-
-    def loss() -> Tensor:
-        optimizer.zero_grad()
-        penalty = sum(weight.square().sum() for weight in member.parameters() if weight.dim() > 1)
-        total = targets.loss(member(batch)) / targets.weights.sum() + strength / 2 * penalty
-        total.backward()
-        return total
-
-    optimizer.step(loss)
+def _open(model: str, device: str | None, precision: Precision | None) -> LocalModel:
+    """Name the model so that the probe finds the same weights later, from any folder."""
+    if (folder := Path(model).expanduser()).is_dir():
+        opened = shared_model(str(folder.resolve()), device=device, precision=precision)
+    else:
+        name, _, revision = model.partition("@")
+        commit = fetch(name, revision or PINNED_REVISIONS.get(name)).name
+        opened = shared_model(name, revision=commit, device=device, precision=precision)
+    config = opened.config
+    if type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING or config.get_text_config() is not config:
+        raise ModelError(f"{model} is a {config.model_type}: use a causal language model of text alone.")
+    return opened
 
 
-@torch.no_grad()
-def predict(network: nn.Module, answers: Sequence[Prepared]) -> list[list[float]]:
-    starts = range(0, len(answers), _ANSWERS_A_PREDICTION)
-    batches = [network(_batch(answers[start : start + _ANSWERS_A_PREDICTION])) for start in starts]
-    scores = iter(finite(torch.cat(batches)).tolist() if batches else [])
-    return [[next(scores) for _ in answer.claims] for answer in answers]
+@contextmanager
+def _state_cache(folder: Path | None, model: LocalModel) -> Iterator[Path | None]:
+    """Some states are needed twice, and only a GPU reads them again faster than a disk does."""
+    if folder or model.device.type == "cuda":
+        yield folder
+    else:
+        with tempfile.TemporaryDirectory(prefix="halluguard-") as scratch:
+            yield Path(scratch)
 
 
-def _batch(answers: Sequence[Prepared]) -> Batch:
-    return Batch.of([claim for answer in answers for claim in answer.claims])
+def _describe(built: Built) -> Fitted:
+    probe, sets = built.probe, []
+    for source, rows in built.held_out.items():
+        wrong = [answer.example.wrong for answer, _ in rows]
+        if len(set(wrong)) == 2:
+            risks = [
+                [probe.calibration.risk(scores) for answer, scores in rows if answer.example.wrong == label]
+                for label in (True, False)
+            ]
+            ranks = mannwhitneyu(*risks, alternative="greater")
+            auroc = float(ranks.statistic) / len(risks[0]) / len(risks[1])
+            rates = Achieved.of(probe.basis, [probe.calibration.verdict(scores) for _, scores in rows], wrong)
+            sets.append(HeldOutSet(source.name, auroc, bool(ranks.pvalue < 0.05), rates))
+    if not any(found.beats_chance for found in sets):
+        _log.warning(
+            "The %s probe does no better than chance: use more rows or a stronger model.", probe.basis
+        )
+    sweep = {str(layer): auroc for layer, auroc in built.sweep.items()}
+    return Fitted(probe.basis, probe.model.name, probe.layers, sweep, tuple(sets))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from halluguard.detect.training import answer_sets, grounded_sets, own_sets
 from halluguard.detect.training.examples import Example
-from halluguard.detect.training.fit import Schedule
+from halluguard.detect.training.optimisation import Schedule
 from halluguard.lm.names import LARGE_MODEL, SMALL_MODEL
 from halluguard.results import Basis
 

@@ -9,16 +9,14 @@ from sklearn.metrics import roc_auc_score
 from halluguard.detect.features import read_tasks, summarised
 from halluguard.detect.method import Head
 from halluguard.detect.network import ProbeNetwork, probe_device
-from halluguard.detect.plan import Task
 from halluguard.detect.reader import Reader, StateSource
-from halluguard.detect.training import fit
 from halluguard.detect.training.demonstrations import Prompt
-from halluguard.detect.training.examples import Example, position
+from halluguard.detect.training.examples import position
+from halluguard.detect.training.optimisation import FOLDS, SCHEDULES, fit_members, fold_of
+from halluguard.detect.training.preparation import Planned, Prepared, finite
 
 _MOST_CANDIDATES = 10
 _CLAIMS_A_LABEL = 500
-
-Planned = Sequence[tuple[Example, list[Task]]]
 
 
 def candidates(depth: int) -> list[int]:
@@ -41,13 +39,13 @@ def sweep(model: StateSource, prompt: Prompt, sets: Sequence[Planned], head: Hea
     wrong, aurocs = [example.wrong for example, _ in sample], {}
     for layer, states in zip(layers, torch.stack(list(pooled.values())).unbind(1), strict=True):
         network = ProbeNetwork(
-            size=states.shape[1], rank=0, members=fit.FOLDS, with_evidence=False, head=Head.LINEAR
+            size=states.shape[1], rank=0, members=FOLDS, with_evidence=False, head=Head.LINEAR
         )
         network.to(probe_device(model.device))
-        network.projection.fit(fit.finite(states).to(network.projection.mean))
+        network.projection.fit(finite(states).to(network.projection.mean))
         features = dict(zip(pooled, map(summarised, network.projection(states)), strict=True))
-        answers = [fit.Prepared.of(example, tasks, features) for example, tasks in sample]
-        scores = fit.fit_members(network, answers, fit.SCHEDULES[Head.LINEAR])
+        answers = [Prepared.of(example, tasks, features) for example, tasks in sample]
+        scores = fit_members(network, answers, SCHEDULES[Head.LINEAR])
         aurocs[layer] = float(roc_auc_score(wrong, list(map(max, scores))))
     return aurocs
 
@@ -55,9 +53,9 @@ def sweep(model: StateSource, prompt: Prompt, sets: Sequence[Planned], head: Hea
 def _sample(sets: Sequence[Planned]) -> Planned:
     """From each set and fold in turn, a question's or document's answers together."""
     strata = [
-        sorted((row for row in rows if fit.fold_of(row[0]) == fold), key=lambda row: position(row[0].group))
+        sorted((row for row in rows if fold_of(row[0]) == fold), key=lambda row: position(row[0].group))
         for rows in sets
-        for fold in range(fit.FOLDS)
+        for fold in range(FOLDS)
     ]
     sample, claims = [], {False: 0, True: 0}
     for example, tasks in (row for turn in zip_longest(*strata) for row in turn if row):

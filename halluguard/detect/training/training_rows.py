@@ -7,10 +7,10 @@ from typing import Any
 
 from halluguard.detect.evidence import WINDOW_BYTES
 from halluguard.detect.layout import Demonstration
-from halluguard.detect.training import fit
 from halluguard.detect.training.downloads import download, public_files
+from halluguard.detect.training.optimisation import fold_of
+from halluguard.detect.training.preparation import Planned, plan_examples
 from halluguard.detect.training.recipes import Recipe, Source
-from halluguard.detect.training.sweep import Planned
 from halluguard.detect.training.thresholds import Target
 from halluguard.detect.training.user_rows import as_examples
 from halluguard.errors import InputError
@@ -38,7 +38,7 @@ def public_sets(basis: Basis, recipe: Recipe, data: Path, may_download: bool) ->
             for example in source.load(data)
             if sum(len(passage.encode()) for passage in example.passages) < WINDOW_BYTES
         ]
-        sets[source] = fit.plan_examples(short, basis)
+        sets[source] = plan_examples(short, basis)
         if not sets[source]:
             raise InputError(f"{source.name} has no usable row in {data / source.folder}: get it again.")
     return sets
@@ -50,11 +50,11 @@ def user_sets(rows: Iterable[Mapping[str, Any]], bases: Sequence[Basis], target:
     by_basis: dict[Basis, Sets] = {}
     for basis in bases:
         if its := [example for used, example in examples if used == basis]:
-            planned = fit.plan_examples(its, basis)
+            planned = plan_examples(its, basis)
             what = f"rows that can be checked on {basis}"
             target.require_enough(what, [example.wrong for example, _ in planned])
             for wrong in (False, True):
-                if len({fit.fold_of(example) for example, _ in planned if example.wrong == wrong}) < 2:
+                if len({fold_of(example) for example, _ in planned if example.wrong == wrong}) < 2:
                     raise InputError(
                         f"The {what} come from too few questions or documents to hold any out: "
                         "add more, or a 'group' column that says which rows are independent."
