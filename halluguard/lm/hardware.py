@@ -5,7 +5,7 @@ from typing import get_args
 import torch
 
 from halluguard.errors import InputError
-from halluguard.lm.names import PINNED_REVISIONS, Precision
+from halluguard.lm.names import LARGE_MODEL, PINNED_REVISIONS, Precision
 
 DENSE_TOKENS = 4096
 """The largest pass on an accelerator whose attention works through the whole mask."""
@@ -25,10 +25,8 @@ def choose_device(requested: str | None = None) -> torch.device:
 
 
 def choose_precision(device: torch.device, requested: Precision | None = None, model: str = "") -> Precision:
-    """int8 only for models on which its loss was measured. It gains too little over native bf16."""
     if requested is None:
-        fastest = _fastest_float(device)
-        return "int8" if fastest == "fp32" and _has_int8(device) and model in PINNED_REVISIONS else fastest
+        return "int8" if _int8_pays(device, model) else _fastest_float(device)
     if requested not in get_args(Precision):
         raise InputError(f"Unknown precision {requested!r}: use {', '.join(get_args(Precision))}.")
     if requested == "int8" and not _has_int8(device):
@@ -37,7 +35,7 @@ def choose_precision(device: torch.device, requested: Precision | None = None, m
 
 
 def compute_dtype(device: torch.device, precision: Precision) -> torch.dtype:
-    if precision == "4bit":
+    if precision in ("int8", "4bit"):
         precision = _fastest_float(device)
     return {"bf16": torch.bfloat16, "fp16": torch.float16}.get(precision, torch.float32)
 
@@ -61,6 +59,18 @@ def _fastest_float(device: torch.device) -> Precision:
 def has_cpu_bf16(device: torch.device) -> bool:
     capabilities = torch.cpu.get_capabilities()
     return device.type == "cpu" and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def has_vector_bf16(device: torch.device) -> bool:
+    """Native bf16 without AMX, whose matrix units change what is fastest."""
+    return has_cpu_bf16(device) and not torch.cpu.get_capabilities().get("amx_bf16")
+
+
+def _int8_pays(device: torch.device, model: str) -> bool:
+    """Only for models on which its loss was measured. Over native bf16, a narrow one gains too little."""
+    if has_cpu_bf16(device):
+        return has_vector_bf16(device) and model == LARGE_MODEL
+    return _has_int8(device) and model in PINNED_REVISIONS
 
 
 def _has_int8(device: torch.device) -> bool:

@@ -2,45 +2,89 @@
 
 import math
 from collections.abc import Callable
+from functools import cache, partial
 
 import torch
 from scipy.linalg import hadamard
 from torch import Tensor, nn
 
-_ROTATION_BLOCK = 128
-# AVX2 adds pairs of products in 16 bits, which full 8-bit weights would overflow.
-_WEIGHT_RANGE = 63
+_ROTATION_BLOCK = 64
+_ZERO = 128
+# One short of the largest, because a scale in bf16 may be rounded down.
+_RANGE = 126
 _USUAL_ROWS = 64
 
 
+@cache
+def _rotation(size: int, dtype: torch.dtype) -> Tensor:
+    """Not normalised, so that it is exact in bf16: rotating both sides multiplies a product by `size`."""
+    return torch.tensor(hadamard(size), dtype=dtype)
+
+
+def _block(width: int) -> int:
+    return math.gcd(width, _ROTATION_BLOCK)
+
+
+def _to_bytes(rows: Tensor, largest: int) -> tuple[Tensor, Tensor]:
+    """Return the rows as steps from `_ZERO`, and each row's step.
+
+    They are rotated first, so that a few huge values do not drown the others.
+    """
+    width = rows.shape[-1]
+    rotated = (rows.reshape(-1, _block(width)) @ _rotation(_block(width), rows.dtype)).view(-1, width)
+    steps = rotated.abs().amax(dim=1, keepdim=True).clamp_min_(1e-12).div_(largest)
+    # By way of int16, because torch's cast from float to uint8 is five times slower than both.
+    return rotated.float().div_(steps.float()).add_(_ZERO + 0.5).short().to(torch.uint8), steps
+
+
+class _LastInput:
+    """Queries, keys and values come from one input, and so do the halves of a gated layer."""
+
+    def __init__(self) -> None:
+        self._last: tuple[Tensor, tuple[Tensor, Tensor]] | None = None
+
+    def as_bytes(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        last = self._last
+        if last is None or last[0] is not inputs:
+            last = self._last = inputs, _to_bytes(inputs, _RANGE)
+        return last[1]
+
+
+class _Int8Weight:
+    def __init__(self, weight: Tensor, steps: Tensor) -> None:
+        self._packed, self._steps = torch.ops.onednn.qlinear_prepack(weight, None), steps
+        self._zeros = torch.zeros(len(weight), dtype=torch.long)
+
+    def times(self, rows: Tensor, dtype: torch.dtype) -> Tensor:
+        product: Tensor = torch.ops.onednn.qlinear_pointwise(
+            rows, 1.0, _ZERO, self._packed, self._steps, self._zeros, None, 1.0, 0, dtype, "none", [], ""
+        )
+        return product
+
+
+@cache
+def _weight_range() -> int:
+    """Kernels without VNNI add pairs of products in 16 bits, which weights of 8 full bits would overflow."""
+    shape = (_USUAL_ROWS, _ROTATION_BLOCK)
+    weight = _Int8Weight(torch.full(shape, _RANGE, dtype=torch.int8), torch.ones(_USUAL_ROWS))
+    product = weight.times(torch.full(shape, _ZERO + _RANGE, dtype=torch.uint8), torch.float32)
+    return _RANGE if (product == _ROTATION_BLOCK * _RANGE**2).all() else _RANGE // 2
+
+
 class Int8Linear(nn.Module):
-    """Rotates inputs and weights alike, so that a few huge activations do not drown the others."""
-
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, linear: nn.Linear, last_input: _LastInput, dtype: torch.dtype) -> None:
         super().__init__()
-        block = math.gcd(linear.in_features, _ROTATION_BLOCK)
-        self._rotation = torch.tensor(hadamard(block), dtype=torch.float32) / math.sqrt(block)
-        weight = self._rotate(linear.weight.detach().float())
-        self._scales = weight.abs().amax(dim=1).clamp_min(1e-12) / _WEIGHT_RANGE
-        rounded = (weight / self._scales[:, None]).round().to(torch.int8)
-        self._packed = torch.ops.onednn.qlinear_prepack(rounded, None)
-        self._zeros = torch.zeros(linear.out_features, dtype=torch.long)
-        self._bias = None if linear.bias is None else linear.bias.detach().float()
-
-    def _rotate(self, rows: Tensor) -> Tensor:
-        return (rows.reshape(-1, len(self._rotation)) @ self._rotation).view(-1, rows.shape[-1])
+        self._last_input = last_input
+        weight, steps = _to_bytes(linear.weight.detach().to(dtype), _weight_range())
+        self._weight = _Int8Weight(
+            weight.sub_(_ZERO).view(torch.int8), steps.float().flatten() / _block(linear.in_features)
+        )
+        self._bias = None if linear.bias is None else linear.bias.detach().to(dtype)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        rows = self._rotate(inputs)
-        largest = torch.maximum(rows.amax(dim=1, keepdim=True), -rows.amin(dim=1, keepdim=True))
-        scales = largest.clamp_min(1e-12) / 127
-        rounded = rows.div_(scales).add_(128.5).to(torch.uint8)
-        product: Tensor = torch.ops.onednn.qlinear_pointwise(
-            rounded, 1.0, 128, self._packed, self._scales, self._zeros, None,
-            1.0, 0, torch.float32, "none", [], ""
-        )  # fmt: skip
-        product = product.mul_(scales).view(*inputs.shape[:-1], -1)
-        return product if self._bias is None else product + self._bias
+        rows, steps = self._last_input.as_bytes(inputs)
+        product = self._weight.times(rows, inputs.dtype).mul_(steps).view(*inputs.shape[:-1], -1)
+        return product if self._bias is None else product.add_(self._bias)
 
 
 class PrepackedLinear(nn.Module):
@@ -66,5 +110,6 @@ def replace_linears(module: nn.Module, kind: Callable[[nn.Linear], nn.Module]) -
             replace_linears(child, kind)
 
 
-def convert_to_int8(module: nn.Module) -> None:
-    replace_linears(module, Int8Linear)
+def convert_to_int8(module: nn.Module, dtype: torch.dtype = torch.float32) -> None:
+    """`dtype` is that of the activations: fp32 or bf16."""
+    replace_linears(module, partial(Int8Linear, last_input=_LastInput(), dtype=dtype))

@@ -86,8 +86,9 @@ def load_network(folder: Path, depth: int, device: torch.device, precision: Prec
         )
     weights.clear()
     if precision == "int8":
-        convert_to_int8(decoder_layers(network))
-        network.float()
+        convert_to_int8(decoder_layers(network), compute_dtype(device, precision))
+        if dtype != compute_dtype(device, precision):
+            network.float()
     return network.eval().requires_grad_(False)
 
 

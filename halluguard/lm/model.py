@@ -10,9 +10,10 @@ import transformers
 from torch import Tensor
 
 from halluguard.errors import InputError
+from halluguard.lm.attention import attend_in_blocks
 from halluguard.lm.batching import Batcher
 from halluguard.lm.decoding import Completion, Line, decode
-from halluguard.lm.hardware import choose_device, choose_precision, has_cpu_bf16
+from halluguard.lm.hardware import choose_device, choose_precision, has_cpu_bf16, has_vector_bf16
 from halluguard.lm.kernels import PrepackedLinear, replace_linears
 from halluguard.lm.loading import decoder_layers, fetch, load_network, loading_from
 from halluguard.lm.lora import Lora
@@ -187,6 +188,8 @@ class LocalModel:
             network = load_network(self._folder, depth, self.device, self.precision)
             if self.precision == "bf16" and has_cpu_bf16(self.device):
                 replace_linears(decoder_layers(network), PrepackedLinear)
+            if network.dtype == torch.bfloat16 and has_vector_bf16(self.device):
+                attend_in_blocks(network)
             declared = torch.tensor(network.generation_config.eos_token_id or []).flatten().tolist()
             self._endings = [*declared, self.tokenizer.pretrained.eos_token_id]
             self._loaded, self.loaded_layers = (network, _YieldingPasses(network, self._batcher)), depth

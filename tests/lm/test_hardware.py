@@ -3,23 +3,23 @@ import torch
 
 from halluguard.errors import InputError
 from halluguard.lm.hardware import choose_device, choose_precision
-from halluguard.lm.names import SMALL_MODEL
+from halluguard.lm.names import LARGE_MODEL, SMALL_MODEL
 
 CPU = torch.device("cpu")
 
 
 @pytest.mark.parametrize(
-    ("capabilities", "other", "measured"),
+    ("capabilities", "chosen"),
     [
-        ({}, "fp32", "fp32"),
-        ({"avx2": True}, "fp32", "int8"),
-        ({"avx2": True, "avx512_bf16": True}, "bf16", "bf16"),
+        ([], ["fp32", "fp32", "fp32"]),
+        (["avx2"], ["fp32", "int8", "int8"]),
+        (["avx2", "avx512_bf16"], ["bf16", "bf16", "int8"]),
+        (["avx2", "avx512_bf16", "amx_bf16"], ["bf16", "bf16", "bf16"]),
     ],
 )
-def test_precision_follows_the_cpu(monkeypatch, capabilities, other, measured):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
-    assert choose_precision(CPU, model="someone/model") == other
-    assert choose_precision(CPU, model=SMALL_MODEL) == measured
+def test_precision_follows_the_cpu_and_the_model(monkeypatch, capabilities, chosen):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: dict.fromkeys(capabilities, True))
+    assert [choose_precision(CPU, model=name) for name in ("some/model", SMALL_MODEL, LARGE_MODEL)] == chosen
 
 
 @pytest.mark.parametrize("accelerator", ["cuda", "mps", None])

@@ -40,7 +40,7 @@ class Encoder:
             )
         self._network = network.to(chosen).eval().requires_grad_(False)
         if precision == "int8":
-            convert_to_int8(decoder_layers(network))
+            convert_to_int8(decoder_layers(network), network.dtype)
         self.config = network.config
         self._lock = threading.Lock()
 
