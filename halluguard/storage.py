@@ -2,8 +2,9 @@
 
 import json
 import os
+import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,21 +18,20 @@ class _NewerFormat(Exception):
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    partial = path.with_name(f"{path.name}.partial")
+    """Safe where several processes write the same file: each stages its own copy."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".", suffix=".partial") as staging:
+            partial = Path(staging, f"{path.name}.partial")
+            with partial.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
     except OSError as error:
         raise InputError(
             f"Cannot write {path} ({error.strerror}): free some space, or choose another folder."
         ) from error
-    finally:
-        with suppress(OSError):
-            partial.unlink()
 
 
 def write_description(path: Path, fields: Mapping[str, Any]) -> None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 import torch
 import transformers
+from safetensors.torch import load_file, save_file
 from sklearn.metrics import roc_auc_score
 
 from halluguard import Basis, Detector, InputError, ModelError
@@ -118,6 +119,25 @@ def test_weights_that_were_written_again_miss_the_cache(model, tmp_path):
     before = read()
     save_tiny(folder, seed=1)
     assert not torch.equal(read(), before)
+
+
+def test_the_cache_reads_files_without_a_format_and_refuses_newer_or_damaged_ones(model, tmp_path):
+    cached = CachedModel(LocalModel(str(model), None, torch.device("cpu"), "fp32"), tmp_path / "cache")
+
+    def read():
+        return cached.read([], [Tree([5], [])], [1])[0].trunk
+
+    read()
+    (path,) = (tmp_path / "cache").iterdir()
+    ones = {"states": torch.ones_like(load_file(path)["states"])}
+    save_file(ones, path)
+    assert torch.equal(read(), ones["states"])
+    save_file(ones, path, {"format_version": "2"})
+    with pytest.raises(InputError, match="format 2"):
+        read()
+    path.write_bytes(b"cut off")
+    with pytest.raises(InputError, match="empty it"):
+        read()
 
 
 def test_only_a_pool_puts_the_users_text_into_the_probe(model, tmp_path):

@@ -5,14 +5,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
 from torch import Tensor
 
 from halluguard.errors import InputError
 from halluguard.lm.model import LocalModel
 from halluguard.lm.packing import Tokens, Tree, TreeStates, unpack
+from halluguard.storage import write_whole
 
+FORMAT_VERSION = 1
 DEFAULT_CACHE = Path.home() / ".cache" / "halluguard"
 
 
@@ -55,17 +57,23 @@ class CachedModel:
         paths = [self._folder / f"{key}.safetensors" for key in keys]
         missing = {path: tree for path, tree in zip(paths, trees, strict=True) if not path.exists()}
         computed = compute(list(missing.values())) if missing else []
-        try:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            for path, tensor in zip(missing, computed, strict=True):
-                partial = path.with_suffix(".partial")
-                save_file({"states": tensor.cpu()}, partial)
-                partial.replace(path)
-            return [load_file(path, backend="pread")["states"] for path in paths]
-        except (OSError, SafetensorError) as error:
-            raise InputError(
-                f"Cannot use the cache in {self._folder} ({error}): free space, empty it, or name another."
-            ) from error
+        for path, states in zip(missing, computed, strict=True):
+            write_whole(path, save({"states": states.cpu()}, {"format_version": str(FORMAT_VERSION)}))
+        return list(map(_load, paths))
+
+
+def _load(path: Path) -> Tensor:
+    try:
+        with safe_open(path, framework="pt", backend="pread") as file:
+            # A file that names no format has the first.
+            if (version := int((file.metadata() or {}).get("format_version", 1))) > FORMAT_VERSION:
+                raise ValueError(f"it has format {version}, and this release reads up to {FORMAT_VERSION}")
+            states: Tensor = file.get_tensor("states")
+    except (OSError, SafetensorError, ValueError) as error:
+        raise InputError(
+            f"Cannot use the cache in {path.parent} ({error}): empty it, or name another."
+        ) from error
+    return states
 
 
 def _halved(states: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ import pooch
 
 from halluguard.errors import InputError
 from halluguard.rows import read_records
+from halluguard.storage import write_whole
 
 HOST = "https://raw.githubusercontent.com"
 REGISTRY = Path(__file__).with_name("public_files.jsonl")
@@ -40,18 +41,15 @@ def download(folder: str, data: Path) -> None:
             continue
         url = f"{HOST}/{file.source}"
         try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as scratch:
+            with tempfile.TemporaryDirectory(prefix="halluguard-") as scratch:
                 fetched = Path(pooch.retrieve(url, file.sha256, Path(file.source).name, scratch))
                 content = _CONVERSIONS.get(folder, Path.read_bytes)(fetched)
-                staged = Path(scratch) / f"staged-{target.name}"
-                staged.write_bytes(gzip.compress(content, 1) if target.suffix == ".gz" else content)
-                staged.replace(target)
         except (OSError, ValueError) as error:
             cause = str(error).partition("\n")[0]
             raise InputError(
                 f"Cannot download {url} ({cause}): try again, or name a folder of the sets with --data."
             ) from error
+        write_whole(target, gzip.compress(content, 1) if target.suffix == ".gz" else content)
 
 
 def _true_false(fetched: Path) -> bytes:
@@ -75,9 +73,8 @@ def _wiki_bio(fetched: Path) -> bytes:
 
 
 def _ragtruth(fetched: Path) -> bytes:
-    read_records(
-        fetched, ["source_id", "source", "responses"]
-    )  # With no checksum, an error page would be kept.
+    # With no checksum, an error page would be kept.
+    read_records(fetched, ["source_id", "source", "responses"])
     return fetched.read_bytes()
 
 
