@@ -14,21 +14,20 @@ import numpy as np
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from benchmarks.intervals import with_interval
-from halluguard.detect.training.examples import take
+from halluguard.detect.training.answer_sets import evouna_rows
+from halluguard.detect.training.examples import Split
 from halluguard.evaluate.accuracy import is_correct
 from halluguard.evaluate.judges import choose_judge
 from halluguard.evaluate.judges.protocol import Graded
 from halluguard.evaluate.questions import Question
-from halluguard.rows import read_records
 
 SYSTEMS = ("fid", "gpt35", "chatgpt", "gpt4", "newbing")
 
 
-def labelled(data: Path, split: str, most: int) -> list[tuple[Question, list[tuple[str, bool]]]]:
+def labelled(data: Path, split: Split, most: int) -> list[tuple[Question, list[tuple[str, bool]]]]:
     """Each question with its answers in a seeded order, and whether people found each wrong."""
-    rows = read_records(data / "answers/evouna/NQ.json.gz", ["question"])
     found = []
-    for text, row in take(((row["question"], row) for row in rows if not row["improper"]), split, 0.25, most):
+    for text, row in evouna_rows(data, split, most):
         answers = [
             (str(row[f"answer_{system}"]), not row[f"judge_{system}"])
             for system in random.Random(text).sample(SYSTEMS, len(SYSTEMS))

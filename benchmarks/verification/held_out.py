@@ -5,12 +5,6 @@ from dataclasses import replace
 import safetensors.torch
 
 from halluguard import Basis, Detector
-from halluguard.detect.training.examples import position
-
-
-def member_for(detector: Detector, group: str) -> int:
-    """The fold that `fit_members` left this group in."""
-    return int(position(f"fold {group}") * detector.probes[Basis.SAMPLES].network["members"])
 
 
 def keep_member(detector: Detector, member: int) -> Detector:

@@ -13,7 +13,7 @@ from sklearn.metrics import average_precision_score
 
 from benchmarks.detector.recorded import CachedDetector
 from benchmarks.intervals import with_interval
-from benchmarks.verification.held_out import keep_member, member_for
+from benchmarks.verification.held_out import keep_member
 from benchmarks.verification.plot import PUBLISHED, Point, plot
 from benchmarks.verification.replay import guarded
 from benchmarks.verification.setting import Setting, parser
@@ -21,6 +21,7 @@ from halluguard import Detector
 from halluguard.chat import Reply
 from halluguard.detect.training.answer_sets import wiki_bio
 from halluguard.detect.training.examples import Example
+from halluguard.detect.training.optimisation import fold_of
 from halluguard.verify import BertScorer, NgramScorer, NliScorer, PromptScorer, ReflScorer
 from halluguard.verify.ledger import Ledger
 
@@ -64,9 +65,7 @@ class Scoring:
         if name in ("BERTScore", "NLI"):
             scorer = (NliScorer if name == "NLI" else BertScorer)(precision=precision)
             return self._mean(repr(scorer), scorer.predict, passage, samples), count
-        detector = self._detector(None)
-        if self._setting.split == "train":
-            detector = self._detector(member_for(detector, passage.example.group))
+        detector = self._detector(fold_of(passage.example) if self._setting.split == "train" else None)
         if name == "ReFL":
             return ReflScorer(detector).predict(passage.sentences, samples), count
         answer = "".join(f"{sentence}\n" for sentence in passage.sentences)

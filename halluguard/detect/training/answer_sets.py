@@ -21,7 +21,7 @@ def evouna(data: Path, split: Split, most: int) -> list[Example]:
     """For each question, the retrieval system's short answer and that of one chat model."""
     return [
         example
-        for question, row in _evouna_rows(data, split, most)
+        for question, row in evouna_rows(data, split, most)
         for example in _judged_answers(question, row, ("fid", random.Random(question).choice(_CHAT_SYSTEMS)))
     ]
 
@@ -29,13 +29,13 @@ def evouna(data: Path, split: Split, most: int) -> list[Example]:
 def evouna_with_samples(data: Path, split: Split, most: int) -> list[Example]:
     """Two systems' answers to each question, with three other systems' standing in for samples."""
     examples = []
-    for question, row in _evouna_rows(data, split, most):
+    for question, row in evouna_rows(data, split, most):
         samples = tuple(str(row[f"answer_{system}"] or "")[:400] for system in ("chatgpt", "gpt4", "newbing"))
         examples += _judged_answers(question, row, ("fid", "gpt35"), samples)
     return examples
 
 
-def _evouna_rows(data: Path, split: Split, most: int) -> list[tuple[str, dict[str, Any]]]:
+def evouna_rows(data: Path, split: Split, most: int) -> list[tuple[str, dict[str, Any]]]:
     rows = read_records(data / "answers/evouna/NQ.json.gz", ["question"])
     return take(((row["question"], row) for row in rows if not row["improper"]), split, 0.25, most)
 

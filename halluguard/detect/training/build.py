@@ -29,13 +29,12 @@ from halluguard.detect.training.preparation import (
 )
 from halluguard.detect.training.recipes import Recipe, Source
 from halluguard.detect.training.sweep import sweep
-from halluguard.detect.training.thresholds import Labelled, Target, fit_calibration
+from halluguard.detect.training.thresholds import ERROR_RATES, Labelled, Target, fit_calibration
 from halluguard.errors import InputError
 from halluguard.lm.model import LocalModel
 from halluguard.lm.passes import OUTPUT
 from halluguard.results import Basis
 
-ERROR_RATES = Target(false_alarms=0.1, misses=0.1)
 _PAPER_TRIPLETS = 4
 
 HeldOut = dict[Source, list[tuple[Prepared, list[float]]]]

@@ -7,7 +7,7 @@ from typing import Any
 
 from halluguard.detect.detector import Detector, planned
 from halluguard.detect.probe import SHIPPED, Probe, load_probes, require_writable
-from halluguard.detect.training.thresholds import Achieved, Labelled, Target, fit_calibration
+from halluguard.detect.training.thresholds import ERROR_RATES, Achieved, Labelled, Target, fit_calibration
 from halluguard.detect.training.user_rows import read_each, truth_value
 from halluguard.detect.verdicts import scores_by_basis
 from halluguard.errors import InputError
@@ -21,8 +21,8 @@ def calibrate(
     rows: Iterable[Mapping[str, Any]],
     out: str | Path,
     *,
-    false_alarms: float = 0.1,
-    misses: float = 0.1,
+    false_alarms: float = ERROR_RATES.false_alarms,
+    misses: float = ERROR_RATES.misses,
     detector: Detector | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> tuple[Achieved, ...]:

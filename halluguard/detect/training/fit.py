@@ -15,10 +15,10 @@ from scipy.stats import mannwhitneyu
 from halluguard.detect.method import Method
 from halluguard.detect.probe import require_writable
 from halluguard.detect.training import training_rows
-from halluguard.detect.training.build import ERROR_RATES, Built, build_probe
+from halluguard.detect.training.build import Built, build_probe
 from halluguard.detect.training.cache import DEFAULT_CACHE
 from halluguard.detect.training.recipes import RECIPES
-from halluguard.detect.training.thresholds import Achieved, Target
+from halluguard.detect.training.thresholds import ERROR_RATES, Achieved, Target
 from halluguard.errors import InputError, ModelError
 from halluguard.lm.hardware import choose_device, choose_precision
 from halluguard.lm.loading import fetch

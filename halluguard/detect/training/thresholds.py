@@ -47,6 +47,9 @@ class Target(NamedTuple):
                 )
 
 
+ERROR_RATES = Target(false_alarms=0.1, misses=0.1)
+
+
 @dataclass(frozen=True)
 class Rate(Result):
     """A share, with its 95% Wilson interval."""
