@@ -24,7 +24,7 @@ _TABLE_SUFFIXES = {".csv", ".tsv"}
 _DELIMITERS = ",\t;|"
 _HEADER_SEARCH_LINES = 20
 # One indented JSON value, which cannot be read as JSON Lines.
-_SPREAD_OVER_LINES = re.compile(r"^[\[{][ \r]*$", re.MULTILINE)
+_SPREAD_OVER_LINES = re.compile(r"^[\[{] *$", re.MULTILINE)
 # A quoted item, and the bare space that NumPy prints before the next one.
 _ARRAY_ITEM = re.compile(r"""(?P<item>(['"])(?:\\.?|(?!\2)[^\\])*+\2?)(?P<gap>\s+(?=['"]))?""", re.DOTALL)
 

@@ -78,8 +78,8 @@ def evaluate(
     stages = _stages(sabotage)
     counts = {"concurrency": concurrency, "limit": limit, "max_tokens": max_tokens}
     require_counts({name: count for name, count in counts.items() if count is not None})
-    is_file = isinstance(rows, str | Path)
-    if isinstance(rows, str | Path) and Path(rows).resolve() == Path(out, ROWS).resolve():
+    out, file = Path(out).expanduser(), Path(rows) if isinstance(rows, str | Path) else None
+    if file and file.resolve() == (out / ROWS).resolve():
         raise InputError(f"The run would overwrite {rows}: use another folder for its output.")
     questions, left_out = read_questions(rows)
     questions = sample(questions, limit, seed)
@@ -91,7 +91,7 @@ def evaluate(
 
         detector = Detector(device=device)
 
-    with open_folder(Path(out)) as folder:
+    with open_folder(out) as folder:
         finished = earlier.value if (earlier := folder.recall(_FINISHED_RUNS)) else 0
         label = finished if version is None else str(version)
         chat = Model(model, label, max_tokens=max_tokens, device=device)
@@ -108,7 +108,7 @@ def evaluate(
         asks_model = any(isinstance(arm, str | Guard) for arm in wanted.values())
         summary = {
             "format": FORMAT_VERSION,
-            "source": Path(str(rows)).name if is_file else None,
+            "source": file and file.name,
             "questions": len(questions),
             "left_out": left_out,
             "stages": stages,

@@ -90,7 +90,7 @@ def _squad_rows(path: Path) -> Iterator[Row]:
 
 def _rated_queries(text: str) -> list[Row]:
     """Well-formed Queries has no header: each line is a query, a tab and its rating."""
-    lines = {number: line for number, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip()}
+    lines = {number: line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
     rows = [
         Row(f"line {number}", {"question": match[1]})
         for number, line in lines.items()

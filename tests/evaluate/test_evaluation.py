@@ -10,7 +10,7 @@ import pytest
 
 from halluguard import Basis, Check, Claim, Guard, InputError, ModelError, Verdict
 from halluguard.detect.probe import SHIPPED, load_probes
-from halluguard.evaluate import BUILTIN_ARMS, RunStopped
+from halluguard.evaluate import BUILTIN_ARMS, RunStopped, evaluate
 from halluguard.evaluate.builtin_arms import REFINERS, BuiltinArms
 from halluguard.evaluate.folder import open_folder
 from halluguard.evaluate.intervals import mean, ratio
@@ -191,6 +191,13 @@ def test_a_garbled_step_stops_the_run_and_spares_the_results(run, tmp_path):
     with pytest.raises(RunStopped, match="damaged"):
         run({"mine": answer}, version="1")
     assert read_rows(tmp_path) == before
+
+
+def test_a_tilde_in_the_folders_name_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    evaluate(ROWS, {"mine": answer}, out="~/run", judge="none", risk=False)
+    assert len(read_rows(tmp_path / "home/run")) == len(ROWS)
 
 
 def test_a_full_disk_leaves_the_earlier_results(run, tmp_path, monkeypatch):
