@@ -76,3 +76,9 @@ def test_refl_gives_each_sentence_the_risk_of_its_worst_claim():
 def test_bad_input_is_refused(scorer, sentences, samples):
     with pytest.raises(InputError):
         scorer.predict(sentences, samples)
+
+
+@pytest.mark.parametrize("count", [0, -1, 1.5])
+def test_a_premise_takes_a_whole_number_of_sentences(count):
+    with pytest.raises(InputError, match="premise_sentences"):
+        NliScorer(premise_sentences=count)

@@ -9,6 +9,7 @@ from halluguard.detect import claims
 from halluguard.detect.evidence import meaningful_terms
 from halluguard.errors import ModelError
 from halluguard.lm.names import Precision
+from halluguard.verify.method import require_counts
 from halluguard.verify.scorers.protocol import usable_samples
 
 
@@ -25,6 +26,9 @@ class NliScorer:
     premise_sentences: int = 2
     device: str | None = None
     precision: Precision | None = None
+
+    def __post_init__(self) -> None:
+        require_counts({"premise_sentences": self.premise_sentences})
 
     def predict(self, sentences: Sequence[str], sampled_passages: Sequence[str]) -> list[float]:
         from halluguard.verify.scorers.encoder import shared_encoder
