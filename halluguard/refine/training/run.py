@@ -75,7 +75,7 @@ def _train(
     from safetensors.torch import load, save
 
     from halluguard.lm.model import shared_model
-    from halluguard.refine.training import heads, lora
+    from halluguard.refine.training import classifier, lora
     from halluguard.refine.training.checkpoint import Checkpoint
 
     def checkpoint(name: object) -> Checkpoint:
@@ -95,7 +95,7 @@ def _train(
     lessons: Sequence[Lesson] = material.lessons
     if len(lessons) > _MOST_LESSONS:
         lessons = random.Random(settings.seed).sample(lessons, _MOST_LESSONS)
-    states = heads.read_lessons(
+    states = classifier.read_lessons(
         reader, lessons, checkpoint, lambda done, total: progress("Classifier", done, total, None)
     )
     first = start.classifier if start else b""
@@ -103,9 +103,9 @@ def _train(
         model=model.name,
         revision=model.revision,
         shape=shape_of(model.config),
-        classifier_layers=heads.layers_for(model.config.num_hidden_layers),
+        classifier_layers=classifier.layers_for(model.config.num_hidden_layers),
         settings=asdict(settings),
         training_sets=(start.training_sets if start else {}) | material.sets,
         rewriter=save(rewriter),
-        classifier=heads.fit(lessons, states, settings.seed, first) if lessons else first,
+        classifier=classifier.fit(lessons, states, settings.seed, first) if lessons else first,
     )
