@@ -12,6 +12,11 @@ ARTICLE = (
     "railway. Floods closed it twice in the 1980s, and the deck was rebuilt in 1994. About 12,000 vehicles "
     "cross it on a weekday, most of them bound for the port."
 )
+HELP_PAGE = (
+    "Parcels leave in two days. You must sign for them.\n\nIf you are out, the driver comes back.\n\n"
+    "You can cancel until the parcel leaves. If you cancel later, you pay 5 euros."
+)
+TABLE = "| bridge | length |\n|---|--:|\n| Orla | 410 m |"
 PERSONA = (
     "You are Ada, a friendly guide for a travel company. Keep replies short and warm. Never discuss "
     "competitors or give legal advice. If a customer is upset, apologise first. Always offer to connect them "
@@ -31,6 +36,8 @@ def user(content):
         "Context: {0} Question: {1}",
         "Context: {0} {1}",
         "Background: {0} {1}",
+        "Product details:\n{0}\n\n{1}",
+        "Use this material:\n{0}\n\n{1}",
         "Background:\n{0}\n\nQuestion: {1}",
         "### Instruction:\n{1}\n\n### Input:\n{0}\n\n### Response:\n",
         "### Input:\nIt is 55 m tall.\n\n### Response:\n55 m\n\n### Input:\n{0}\n\n{1}\n\n### Response:",
@@ -92,6 +99,10 @@ def test_a_long_text_needs_no_mark(template):
     assert read_conversation([user(template.format(ARTICLE, ASKED))]) == (ASKED, [ARTICLE])
 
 
+def test_a_table_needs_no_mark():
+    assert read_conversation([user(f"{TABLE}\n\n{ASKED}")]) == (ASKED, [TABLE])
+
+
 @pytest.mark.parametrize("template", ["{0}\n\n{1}", "{1}\n\n{0}", "Context: {0}\n\n{1}"])
 def test_a_few_keywords_are_a_question(template):
     assert read_conversation([user(template.format(ARTICLE, "bridge length"))]) == (
@@ -132,6 +143,9 @@ def test_labels_and_questions_inside_a_source_belong_to_it(source):
         "Is this text correct: the bridge is 940 m long.",
         "Tell me about the following: the 940 m Orla bridge",
         f"{ARTICLE}\n\nIs that true?",
+        f"{TABLE}\n\nIs that true?",
+        f"{ASKED} Use this format.\n\n{TABLE}",
+        "Details: I think that my bridge is 940 m long. Why?",
         f"Fact-check this.\n\n{ARTICLE}",
         f"Find the errors in this article:\n{ARTICLE}",
         "Is the following true?\n\nText: The bridge is 940 m long.",
@@ -160,6 +174,9 @@ def test_the_premises_of_a_question_are_no_evidence(prompt):
         "You are a helpful guide. The firm is old.",
         PERSONA,
         "Background: You are Ada. Ada grew up in Lyon.",
+        "Use the provided documents to answer.\n\nYour tone is warm and you keep things short.",
+        "Your profile: You are Ada, a guide from Lyon.",
+        f"Lay it out so:\n\n{TABLE}",
         'Reply in JSON:\n```json\n{"length": "940 m"}\n```',
         'Respond using the following JSON format:\n{"length": "940 m"}',
         "Provide the following information: the length, the year and the architect.",
@@ -180,6 +197,15 @@ def test_instructions_examples_and_earlier_turns_are_no_evidence(system):
         (f"You are a guide. Answer using this context: {CONTEXT}", CONTEXT),
         (f"{PERSONA}\n\nKnowledge base:\n{CONTEXT}", CONTEXT),
         (f"You are a guide.\n\n{ARTICLE}", ARTICLE),
+        (f"You are Ada.\n\nYou work for a port.\n\nUse the notes below. Never guess.\n\n{CONTEXT}", CONTEXT),
+        ("You are a teller.\n\nCustomer profile:\nName: Ada\nBalance: $12", "Name: Ada\nBalance: $12"),
+        (f"You are a guide. Use the following context to answer.\n\n{HELP_PAGE}\n\nBe brief.", HELP_PAGE),
+        (f"{PERSONA}\n\nContext:\n{HELP_PAGE}\n\nBe brief.", HELP_PAGE),
+        (f"You are a guide.\n\n{ARTICLE}\n\n{HELP_PAGE}\n\nNever guess.", f"{ARTICLE}\n\n{HELP_PAGE}"),
+        (
+            f"Context:\n{CONTEXT}\n\nYou must pay. The toll is 2 euros for a car.",
+            f"{CONTEXT}\n\nYou must pay. The toll is 2 euros for a car.",
+        ),
     ],
 )
 def test_sources_in_a_system_prompt_are_evidence(system, source):

@@ -2,12 +2,13 @@
 
 import re
 from enum import Enum, auto
+from functools import lru_cache
 
 _SOURCE = (
     r"(?:context|passage|source|document|doc|article|excerpt|extract|snippet|chunk|reference|evidence|text"
     r"|transcript|note|fact|information|info|data|record|report|review|result|knowledge(?: base)?|content"
     r"|paragraph|e-?mail|news|table|json|policy|policies|faq|documentation|manual|abstract|story|page"
-    r"|observation)s?"
+    r"|observation|material)s?"
 )
 _QUESTION = r"(?:question|query|q)"
 _OTHER = (
@@ -17,6 +18,7 @@ _OTHER = (
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|\w+")
 SENTENCE_GAP = re.compile(r"(?<=[.!?])[\"”')]?\s+|(?<=[。？！])|\n\s*")
 PARAGRAPH_GAP = re.compile(r"\n\s*\n")
+_TABLE = re.compile(r"^(?=.*\|)(?=.*--)[ \t|:-]+\r?\n.*\|", re.M)
 
 # A number or a citation may follow the name: "Source 2", "Document [1] (orla.pdf)".
 _SHORT_LABEL = r"(?:[\w'-]+ ){{0,2}}{}(?: ?#?\w?\d*| ?\[\d+\])?(?: ?\([^()]*\))?"
@@ -42,10 +44,12 @@ _INSTRUCTS = re.compile(
     re.I,
 )
 _INTRODUCES = re.compile(r"^(?:use|here|based on|given|read|consider)\b|\bbelow\b", re.I)
-PERSONAL = re.compile(r"\b(?:I|[Mm]y|me)\b")
+POINTS_AHEAD = re.compile(r"\b(?:following|below|here)\b", re.I)
+_PERSONAL = re.compile(r"\b(?:I|[Mm]y|me)\b")
 HEARSAY = re.compile(r"\bI(?: have|'ve)? (?:heard|read|think|thought|believe|assume|was told)\b")
+_ADDRESSES = re.compile(r"\byour?\b", re.I)
 DIRECTS = re.compile(
-    r"\b(?:you|your|assistant|users?|responses?|reply|replies|answers?)\b"
+    r"\b(?:assistant|users?|responses?|reply|replies|answers?)\b"
     r"|^\W*(?:always|never|do not|don't|use|keep|avoid|be|if|when|make|ask"
     r"|provide|offer|refuse|ensure|stay|follow|include|format|speak|think|prefer|remember|try|help)\b",
     re.I,
@@ -101,6 +105,7 @@ _LABELS = [
 ]
 
 
+@lru_cache(maxsize=256)  # An application's templates repeat their labels in every call.
 def label_kind(name: str) -> Kind | None:
     """Read a name of a few words, such as "Retrieved context"."""
     kind = next((kind for kind, pattern in _LABELS if pattern.fullmatch(name)), None)
@@ -144,6 +149,16 @@ def may_lead_to_evidence(lead_in: str) -> bool:
 
 def is_request(sentence: str) -> bool:
     return any(cue.search(sentence) for cue in (ASKS, _INSTRUCTS, DOUBTS)) or announces(sentence)
+
+
+def is_personal(text: str, from_user: bool) -> bool:
+    """A user's account of things, or a system prompt's rule of conduct."""
+    return bool(_PERSONAL.search(text) if from_user else _ADDRESSES.search(text) or DIRECTS.search(text))
+
+
+def is_table(paragraph: str) -> bool:
+    """A markdown table with a row under its header."""
+    return bool(_TABLE.search(paragraph))
 
 
 def is_query(paragraph: str) -> bool:

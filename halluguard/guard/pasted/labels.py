@@ -28,6 +28,7 @@ _ENDS_A_SOURCE = re.compile(
     r"(?:(?:your|additional|important|system|response|answer) )?(?:instruction|task|guideline|rule)s?"
     r"|history|claim|thought|example \d+"
 )
+_MATERIAL = re.compile(r"(?:[\w'-]+ )?(?:background|details|profile|specifications|specs)")
 _OUTPUT = re.compile("answer|output|response", re.I)
 
 
@@ -38,11 +39,11 @@ class Section(NamedTuple):
     """The sentence that led in to it."""
 
 
-def labelled_sections(text: str, kind: Kind) -> list[Section]:
+def labelled_sections(text: str, kind: Kind, *, from_user: bool) -> list[Section]:
     """`kind` is that of the text before the first label."""
     first, *others = _END_MARK.split(text)
-    sections = list(_trimmed(_cut(first, kind)))
-    return sections + [section for other in others for section in _trimmed(_cut(other, Kind.UNMARKED))]
+    pieces = [_cut(first, kind), *(_cut(other, Kind.UNMARKED) for other in others)]
+    return [section for piece in pieces for section in _trimmed(piece, from_user)]
 
 
 def _cut(text: str, kind: Kind) -> list[Section]:
@@ -76,10 +77,10 @@ def _is_filled(text: str, label: re.Match[str]) -> bool:
 
 
 def _opens_material(text: str, labels: list[re.Match[str]]) -> bool:
-    """True of "Background", and of an "Input" heading unless its output follows, as in an example."""
+    """True of "Background" and the like, and of an "Input" heading unless it is an example's."""
     name = _name(labels[0]).lower()
     if name != "input" or not labels[0]["level"]:
-        return name == "background"
+        return bool(_MATERIAL.fullmatch(name)) and not cues.is_request(name)
     return not any(_is_filled(text, each) and _OUTPUT.fullmatch(_name(each)) for each in labels[1:])
 
 
@@ -99,10 +100,10 @@ def _is_inside_source(
     return _is_filled(text, label) and (is_subheading or not _ENDS_A_SOURCE.fullmatch(name))
 
 
-def _trimmed(sections: list[Section]) -> Iterator[Section]:
+def _trimmed(sections: list[Section], from_user: bool) -> Iterator[Section]:
     """Nothing marks the end of the last source, so the requests that trail it are cut off."""
     kinds = [section.kind for section in sections]
-    asked = Kind.QUESTION in kinds
+    asked = Kind.QUESTION in kinds or not from_user
     for (kind, body, lead_in), following in zip(sections, [*kinds[1:], None], strict=True):
         is_last_source = kind in (Kind.SOURCE, Kind.MATERIAL) and following is not Kind.SOURCE
         end = _end_of_source(body, asked) if is_last_source else len(body)

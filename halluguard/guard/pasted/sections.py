@@ -15,18 +15,18 @@ _ANY_TAG = re.compile(r"<(/?)([A-Za-z][\w-]{0,40})(?:\s[^<>]{0,300})?>")
 _TEXT_FORMATS = ("text", "txt", "md", "markdown", "json", "csv", "yaml")
 
 
-def read_sections(text: str) -> list[Section]:
-    sections = _fields(text) or _delimited(_RULE.sub("", text))
+def read_sections(text: str, *, from_user: bool) -> list[Section]:
+    sections = _fields(text) or _delimited(_RULE.sub("", text), from_user)
     return [section for section in sections if section.body.strip() or section.lead_in]
 
 
 def _fields(text: str) -> list[Section]:
     """Read a message that is one JSON object with a question, whose keys are then its labels."""
     with suppress(ValueError, RecursionError):
-        if isinstance(fields := json.loads(text), dict):
+        if text.lstrip().startswith("{"):
             sections = [
                 Section(_key_kind(key) or Kind.OTHER, item if isinstance(item, str) else _dump(item))
-                for key, value in fields.items()
+                for key, value in json.loads(text).items()
                 for item in (value if isinstance(value, list) else [value])
             ]
             if {Kind.QUESTION, Kind.SOURCE} <= {section.kind for section in sections}:
@@ -42,7 +42,7 @@ def _key_kind(key: str) -> Kind | None:
     return cues.label_kind(re.sub("[_-]", " ", key))
 
 
-def _delimited(text: str) -> Iterator[Section]:
+def _delimited(text: str, from_user: bool) -> Iterator[Section]:
     start = position = 0
     around = Kind.UNMARKED
     unclosed: set[str] = set()
@@ -62,7 +62,7 @@ def _delimited(text: str) -> Iterator[Section]:
             unclosed.add(closing)
             continue
         before, body = text[start : opening.start()], text[position:end]
-        *_, last = sections = labelled_sections(before, around)
+        *_, last = sections = labelled_sections(before, around, from_user=from_user)
         # A fence amid the text of a source is part of it, and the source goes on after it.
         is_amid_source = fence and last.kind is Kind.SOURCE and (last.body or around is Kind.SOURCE)
         around = Kind.SOURCE if is_amid_source else Kind.UNMARKED
@@ -71,7 +71,7 @@ def _delimited(text: str) -> Iterator[Section]:
         yield from sections
         yield Section(kind, _without_tags(body) if tag else body)
         start = position = end + len(closing)
-    yield from labelled_sections(text[start:], around)
+    yield from labelled_sections(text[start:], around, from_user=from_user)
 
 
 def _opens_again(text: str, opening: re.Match[str]) -> bool:
