@@ -10,6 +10,7 @@ from halluguard.verify.steps import Steps
 
 # A full stop ends a sentence only once a space follows it: "3." may become "3.5".
 _SENTENCE_END = re.compile(r"""(?:[.!?]["”')*]{0,3}\s|[。！？\n])\s*$""")
+_LIST_NUMBER = re.compile(r"[\s#*]*\d+\.[\s*]*")
 # Each check reads all the text so far. Past this many characters it waits for the text to grow by half,
 # so that a long stream costs a few whole checks and not one for each sentence.
 _CHECKED_AT_EVERY_SENTENCE = 1000
@@ -62,7 +63,10 @@ class StreamGate(Generic[Request, Response, Chunk]):
             return False
         self._text += piece
         ending = before[-16:] + piece[: len(piece) - len(piece.lstrip())]
-        if not _SENTENCE_END.search(ending) or not before[self._checked_length :].strip():
+        if not _SENTENCE_END.search(ending):
+            return False
+        unchecked = before[self._checked_length :]
+        if not unchecked.strip() or _LIST_NUMBER.fullmatch(unchecked.rpartition("\n")[2]):
             return False
         if _CHECKED_AT_EVERY_SENTENCE < len(before) < _GROWTH * self._checked_length:
             return False

@@ -95,6 +95,12 @@ def test_a_cleared_sentence_goes_out_while_the_model_still_writes():
     assert text_in(upstream) == " is old."
 
 
+def test_the_number_of_a_list_item_waits_for_its_item():
+    pieces = ["1.", f" {RIGHT}", "\n2.", f" {WRONG}", "\n"]
+    stream = begin(fake_guard("block", release="sentence")).stream(chunks_of(pieces), None)
+    assert text_in(stream) == f"1. {RIGHT}\n\n{BLOCK_MESSAGE}"
+
+
 def test_a_sentence_that_samples_could_flag_is_not_released_early():
     guard = fake_guard("block", release="sentence", samples=1)
     stream = begin(guard).stream(chunks_of([UNSURE, " It is old."]), lambda _: completion(RIGHT))
