@@ -36,6 +36,12 @@ def read_conversation(messages: Sequence[Message]) -> Conversation:
     return Conversation(question, list(dict.fromkeys(filter(None, map(str.strip, sources)))))
 
 
+def question_in(messages: Sequence[Message]) -> str | None:
+    """Return the question of `read_conversation`, without reading the other messages."""
+    newest = newest_user_turn(messages)
+    return None if newest is None else read_conversation([messages[newest]]).question
+
+
 def newest_user_turn(messages: Sequence[Message]) -> int | None:
     for position in reversed(range(len(messages))):
         blocks = _blocks(messages[position].get("content"))

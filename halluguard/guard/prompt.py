@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from halluguard.chat.protocol import Message, text_of, text_parts
-from halluguard.guard.conversation import newest_user_turn, read_conversation
+from halluguard.guard.conversation import newest_user_turn, question_in
 from halluguard.guard.stages import Stages
 from halluguard.results import Refinement
 
@@ -26,7 +26,7 @@ def refine_newest(stages: Stages, messages: Sequence[Message]) -> Rewrite | None
     if not parts:
         return None
     chosen = max(parts)
-    if len(parts) > 1 and (question := read_conversation([messages[position]]).question):
+    if len(parts) > 1 and (question := question_in(messages)):
         chosen = max(parts, key=lambda at: (question in parts[at], at))
     history = [
         {"role": message["role"], "content": text}

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import ModuleType
 
 
 @contextmanager
@@ -11,7 +12,7 @@ def span(name: str) -> Iterator[dict[str, str | float | None]]:
     attributes: dict[str, str | float | None] = {}
     # Setting up a tracer imports this module, so everyone else is spared the dependency and its import.
     trace = sys.modules.get("opentelemetry.trace")
-    if not hasattr(trace, "get_tracer") or trace is None:
+    if trace is None or not _has_tracer(trace):
         yield attributes
         return
     # An exception's message can quote the text, so only its type is recorded.
@@ -27,3 +28,10 @@ def span(name: str) -> Iterator[dict[str, str | float | None]]:
         current.set_attributes(
             {f"halluguard.{key}": value for key, value in attributes.items() if value is not None}
         )
+
+
+def _has_tracer(trace: ModuleType) -> bool:
+    """Other libraries import the module too, and another thread may be half way through that."""
+    return hasattr(trace, "get_tracer_provider") and not isinstance(
+        trace.get_tracer_provider(), trace.ProxyTracerProvider
+    )

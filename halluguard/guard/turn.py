@@ -8,7 +8,7 @@ from halluguard.chat import Reply
 from halluguard.errors import FlaggedError, InputError
 from halluguard.guard.cascade import Cascade
 from halluguard.guard.channel import Channel
-from halluguard.guard.conversation import read_conversation
+from halluguard.guard.conversation import question_in, read_conversation
 from halluguard.guard.dialects.dialect import Chunk, Dialect, Request, Response
 from halluguard.guard.options import CallOptions
 from halluguard.guard.own_scorer import OwnScorer
@@ -158,9 +158,10 @@ class Turn(Generic[Request, Response, Chunk]):
 
     @cached_property
     def _evidence(self) -> dict[str, Any]:
-        question, sources = read_conversation(self.dialect.messages(self.request))
+        messages = self.dialect.messages(self.request)
         if self._options.has_context:
-            return {"question": question, "context": self._options.context}
+            return {"question": question_in(messages), "context": self._options.context}
+        question, sources = read_conversation(messages)
         return {"question": question, "sources": sources}
 
     def _report(self, finding: Finding, action: Action) -> Report:

@@ -1,6 +1,6 @@
 """OpenAI's chat completions format, as plain JSON."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from halluguard.chat.draws import without
@@ -152,7 +152,7 @@ def _as_piece(choice: Json) -> Json:
 
 def _merge_items(items: list[Any], pieces: Sequence[Any]) -> None:
     for piece in pieces:
-        if not isinstance(piece, Mapping) or piece.get("index") is None:
+        if not isinstance(piece, dict) or piece.get("index") is None:
             items.append(piece)
             continue
         item = next((item for item in items if item.get("index") == piece["index"]), None)
@@ -161,9 +161,9 @@ def _merge_items(items: list[Any], pieces: Sequence[Any]) -> None:
         _merge(item, piece)
 
 
-def _merge(whole: Json, piece: Mapping[str, Any]) -> None:
+def _merge(whole: Json, piece: Json) -> None:
     for name, value in piece.items():
-        if isinstance(value, Mapping):
+        if isinstance(value, dict):
             _merge(whole.setdefault(name, {}), value)
         elif isinstance(value, list):
             _merge_items(whole.setdefault(name, []), value)
