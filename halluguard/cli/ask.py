@@ -73,6 +73,8 @@ def _require_usable(row: dict[str, Any]) -> None:
     from halluguard.refine.refiner import require_prompt
 
     require_prompt(row["prompt"])
+    if not row["prompt"].strip():
+        raise InputError("The prompt is empty: write a question.")
     Planner().plan({"answer": "", "context": row["context"]})
 
 

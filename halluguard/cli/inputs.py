@@ -35,6 +35,8 @@ def gather(
 ) -> list[Row]:
     """Return the rows of `file`, or one row for `text`. `defaults` fill the cells that a row leaves empty."""
     if text is not None and file is None:
+        if Path(text).suffix and _is_file(Path(text)):
+            raise InputError(f"{text} is a file: give its rows with --input, or its text on standard input.")
         values = defaults | {column: read_stream(sys.stdin.buffer, "Standard input") if text == "-" else text}
         require(values)
         return [Row("", values)]
@@ -91,6 +93,13 @@ def usable(file: Path, rows: Sequence[Row]) -> Iterator[list[Values]]:
     yield [row.values for row in rows if not row.problem]
     if bad:
         raise InputError(f"{len(bad)} of {len(rows)} rows of {file} were left out.")
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # Too long for a name.
+        return False
 
 
 def _filled(values: Mapping[str, Any], columns: Container[str]) -> Values:

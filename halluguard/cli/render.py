@@ -61,6 +61,9 @@ def exchange(result: Fields) -> None:
         refinement(result["refinement"])
         _line()
     checked_answer(result["answer"], result)
+    if result["calls"] > 1:
+        purpose = "to revise a flagged first answer" if result["action"] == "revise" else "with samples"
+        _line((f"Chat-model calls: {result['calls']}, {purpose}", "dim"))
 
 
 def saved(option: str, folder: Path) -> None:

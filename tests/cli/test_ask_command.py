@@ -108,3 +108,14 @@ def test_an_answer_that_was_cut_off_says_so(halluguard, detector, chat):
 def test_revise_reports_a_step_that_was_lost(halluguard, detector, chat):
     (result,) = halluguard("ask", "Where?", "--revise", "--json").objects
     assert (result["action"], result["calls"], result["problems"]) == ("revise", 2, ["plan: InputError."])
+
+
+def test_a_person_is_told_that_the_first_answer_went_for_revision(halluguard, detector, chat):
+    assert halluguard("ask", "Where?", "--revise").out.endswith(
+        "calls: 2, to revise a flagged first answer\n"
+    )
+
+
+def test_an_empty_prompt_costs_no_answer(halluguard, detector, chat):
+    assert "The prompt is empty" in halluguard("ask", " ").complaint
+    assert not chat.prompts

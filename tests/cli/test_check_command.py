@@ -91,3 +91,10 @@ def test_too_much_context_is_refused_before_any_row(halluguard, detector, monkey
 def test_a_probe_is_passed_on_as_it_was_typed(halluguard, detector, probe):
     halluguard("check", "Lyon", "--probe", probe)
     assert detector.options["probe"] == probe
+
+
+def test_the_name_of_a_file_is_not_checked_in_its_place(halluguard, detector):
+    Path("rows.csv").write_text("answer\nLyon\n")
+    assert "--input" in halluguard("check", "rows.csv").complaint
+    assert not detector.rows
+    assert halluguard("check", "Too long for a name " * 50 + "1.5 km").status == 0
