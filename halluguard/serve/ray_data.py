@@ -3,8 +3,11 @@
 import json
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from functools import cache
+from operator import attrgetter
 from typing import Any
+from unittest.mock import patch
 
 import pyarrow  # type: ignore[import-untyped]
 import ray.data
@@ -93,11 +96,22 @@ def map_in_order(
     items = ray.data.from_items([json.dumps(batch) for batch in batches], override_num_blocks=len(batches))
     items.context.execution_options.preserve_order = True
     items.context.enable_progress_bars = False
-    for row in _on_actors(items, start, replace, 1, workers, share).iter_rows():
-        outcome = json.loads(row["item"])
-        if isinstance(outcome, str):
-            raise ModelError(outcome)
-        yield outcome
+    with _actor_arguments_by_value():
+        for row in _on_actors(items, start, replace, 1, workers, share).iter_rows():
+            outcome = json.loads(row["item"])
+            if isinstance(outcome, str):
+                raise ModelError(outcome)
+            yield outcome
+
+
+def _actor_arguments_by_value() -> AbstractContextManager[object]:
+    """Ray Data passes them through the object store, and Ray's core then logs that a restart may fail."""
+    return patch.multiple(
+        "ray.data._internal.execution.operators.actor_pool_map_operator.ActorPoolMapOperator",
+        create=True,
+        _data_context_ref=property(attrgetter("data_context")),
+        _map_transformer_ref=property(attrgetter("_map_transformer")),
+    )
 
 
 def _on_actors(

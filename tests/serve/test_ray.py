@@ -82,7 +82,7 @@ def test_workers_share_the_cpus():
         share_of_each(3, None)
 
 
-def test_output_equals_one_process_though_a_worker_is_killed(tiny_probe, tmp_path, capsys, monkeypatch):
+def test_output_equals_one_process_though_a_worker_is_killed(tiny_probe, tmp_path, capfd, monkeypatch):
     rows = [
         {"answer": f"Pier {n} is shut.", "context": [f"Pier {n % 7} is shut.", {"n": n}]} for n in range(160)
     ]
@@ -102,7 +102,9 @@ def test_output_equals_one_process_though_a_worker_is_killed(tiny_probe, tmp_pat
                     *options,
                 ]
             )
-        return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+        out, err = capfd.readouterr()
+        assert "constructor arguments" not in err
+        return [json.loads(line) for line in out.splitlines()]
 
     alone, killed = run(), tmp_path / "killed"
 
