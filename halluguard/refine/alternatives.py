@@ -15,6 +15,7 @@ _PERSONS = frozenset("i me my we us our you your he him his she her they them th
 _NEGATING_PREFIXES = ("a", "un", "in", "im", "il", "ir", "de", "non", "dis")
 
 
+@lru_cache(maxsize=1024)
 def doubts(before: str, typed: str, after: str) -> dict[str, float]:
     """Return by how many nats each alternative fits better between two words, less the cost of the slip."""
     fit = english().fit

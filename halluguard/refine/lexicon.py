@@ -1,5 +1,7 @@
 """What counts as an English word, and which words a typed one is close to."""
 
+import gzip
+import json
 import math
 import re
 import string
@@ -11,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
-from spellchecker import SpellChecker
 
 RARE_COUNT = 10_000_000
 COMMON_COUNT = 20_000_000
 
 _BOOK_WORDS = "frequency_dictionary_en_82_765.txt"
+_SPOKEN_WORDS = "resources/en.json.gz"
 _WORD_PAIRS = "frequency_bigramdictionary_en_243_342.txt"
 # The list of pairs counts each occurrence 64 times, and leaves out the pairs below a count.
 _PAIR_SCALE = 64
@@ -38,11 +40,15 @@ class Lexicon:
     """Two curated lists: SymSpell's is British and bookish, pyspellchecker's is American and spoken."""
 
     def __init__(self) -> None:
-        lines = (files("symspellpy") / _BOOK_WORDS).read_text(encoding="utf-8-sig").splitlines()
-        self._counts = {word: int(count) for word, count in map(str.split, lines)}
-        for word, count in SpellChecker().word_frequency.items():
-            if word in self._counts or not word.endswith("'s"):
-                self._counts[word] = max(self.count(word), count * _SUBTITLE_SCALE)
+        # The lists are read as files: their packages' own loaders take longer than a clean prompt does.
+        cells = (files("symspellpy") / _BOOK_WORDS).read_text(encoding="utf-8-sig").split()
+        books = dict(zip(cells[::2], map(int, cells[1::2]), strict=True))
+        spoken = json.loads(gzip.decompress((files("spellchecker") / _SPOKEN_WORDS).read_bytes()))
+        self._counts: dict[str, int] = books | {
+            word: count * _SUBTITLE_SCALE
+            for word, count in spoken.items()
+            if count * _SUBTITLE_SCALE > books.get(word, 0) and (word in books or not word.endswith("'s"))
+        }
         self._contractions = {word.replace("'", ""): word for word in self._counts if "'" in word}
 
     def count(self, word: str) -> int:
@@ -97,17 +103,17 @@ class _Shelf:
     """Words with the same number of letters."""
 
     def __init__(self, words: list[str]) -> None:
-        self._words = words
-        self._letter_sets = _letter_sets([word.replace("'", "") for word in words])
+        keys = [word.replace("'", "") for word in words]
+        self._words, self._keys, self._letter_sets = words, np.array(keys, dtype=object), _letter_sets(keys)
 
     def near(self, letters: str, distance: int) -> list[str]:
         # A slip brings in one letter at most and drops one, which rules out most words without a comparison.
         typed, listed = _letter_sets([letters]), self._letter_sets
         differing = np.maximum(np.bitwise_count(listed & ~typed), np.bitwise_count(typed & ~listed))
-        words = [self._words[index] for index in np.flatnonzero(differing <= distance).tolist()]
-        keys = [word.replace("'", "") for word in words]
+        places = np.flatnonzero(differing <= distance)
+        keys = self._keys[places].tolist()
         matches = process.extract(letters, keys, scorer=OSA.distance, score_cutoff=distance, limit=None)
-        return [words[index] for _, _, index in matches]
+        return [self._words[places[index]] for _, _, index in matches]
 
 
 def _letter_sets(words: list[str]) -> NDArray[np.uint32]:

@@ -1,6 +1,6 @@
 """How unlikely it is that someone who meant one word typed another."""
 
-from functools import cache
+from functools import lru_cache
 from itertools import product
 
 from rapidfuzz.distance import OSA
@@ -30,26 +30,33 @@ def slip_cost(typed: str, meant: str) -> float:
     """An edit distance in which swaps, dropped or doubled letters and near keys or sounds come cheap."""
     apostrophe = ("'" in typed) != ("'" in meant)
     typed, meant = typed.replace("'", ""), meant.replace("'", "")
-
-    @cache
-    def rest(i: int, j: int) -> float:
-        if typed[i:] == meant[j:]:
-            return 0.0
-        key, wanted = typed[i : i + 1], meant[j : j + 1]
-        if key == wanted:
-            return rest(i + 1, j + 1)
-        costs = []
-        if wanted:
-            costs.append(LIKELY_SLIP + rest(i, j + 1))
-        if key:
-            likely = key == "e" or key in (typed[i - 1 : i], typed[i + 1 : i + 2])
-            costs.append((LIKELY_SLIP if likely else UNLIKELY_SLIP) + rest(i + 1, j))
-        if key and wanted:
-            likely = (key, wanted) in NEIGHBOURS or (key, wanted) in _SOUND_ALIKE
-            costs.append((LIKELY_SLIP if likely else UNLIKELY_SLIP) + rest(i + 1, j + 1))
-            if typed[i : i + 2] == meant[j + 1 : j + 2] + wanted:
-                costs.append(LIKELY_SLIP + rest(i + 2, j + 2))
-        return min(costs)
-
     surcharges = FIRST_LETTER * (typed[0] != meant[0]) + SECOND_SLIP * (OSA.distance(typed, meant) > 1)
-    return rest(0, 0) + surcharges + APOSTROPHE * apostrophe
+    return _slips("", typed, meant) + surcharges + APOSTROPHE * apostrophe
+
+
+def least_slip_cost(typed: str, meant: str) -> float:
+    """A bound on `slip_cost` that takes a fraction of its time."""
+    slips = OSA.distance(typed.replace("'", ""), meant.replace("'", ""))
+    return LIKELY_SLIP * slips + SECOND_SLIP * (slips > 1)
+
+
+@lru_cache(maxsize=8192)
+def _slips(last_key: str, typed: str, meant: str) -> float:
+    """The cheapest way to type the rest of a word as `typed`, after `last_key`."""
+    if typed == meant:
+        return 0.0
+    key, wanted = typed[:1], meant[:1]
+    if key == wanted:
+        return _slips(key, typed[1:], meant[1:])
+    costs = []
+    if wanted:
+        costs.append(LIKELY_SLIP + _slips(last_key, typed, meant[1:]))
+    if key:
+        likely = key in ("e", last_key, typed[1:2])
+        costs.append((LIKELY_SLIP if likely else UNLIKELY_SLIP) + _slips(key, typed[1:], meant))
+    if key and wanted:
+        likely = (key, wanted) in NEIGHBOURS or (key, wanted) in _SOUND_ALIKE
+        costs.append((LIKELY_SLIP if likely else UNLIKELY_SLIP) + _slips(key, typed[1:], meant[1:]))
+        if typed[:2] == meant[1:2] + wanted:
+            costs.append(LIKELY_SLIP + _slips(wanted, typed[2:], meant[2:]))
+    return min(costs)
