@@ -21,6 +21,7 @@ from halluguard.refine.suspects import (
     suspect,
 )
 from halluguard.refine.tasks import Task
+from halluguard.refine.wording import FUNCTION_WORDS
 
 # The classifier's log-odds that a word is wrong, below which it is not looked at again.
 FLOORS = {Kind.TYPO: -4.0, Kind.REAL_WORD: -1.5, Kind.NAME: -1.0}
@@ -38,11 +39,24 @@ class Cleaner:
     def clean(self, drafts: Sequence[Draft], may_need_rewriting: Callable[[Draft], bool]) -> None:
         """Give each draft its edits. One that may need rewriting is classified in any case."""
         requests = [request for draft in drafts for request in _affordable(draft)]
+        self._protect_mixed_case_names(requests)
         self._diagnose(requests, {draft.requests[0] for draft in drafts if may_need_rewriting(draft)})
         self._repair([found for draft in drafts for found in self._suspects(draft)[:_MOST_SUSPECTS]])
         self._repair(self._ask_adapter(requests))
         for draft in drafts:
             draft.edits = [edit for request in draft.requests for edit in tidy(request, request.spellings)]
+
+    def _protect_mixed_case_names(self, requests: Sequence[Request]) -> None:
+        """Names, symbols and units such as "ConTeXt", "SiC" and "kWh" are listed words in all but case."""
+        mixed = [
+            (request, word)
+            for request in requests
+            for word in request.words
+            if is_scrambled(word.text) and word.key in english() and word.key not in FUNCTION_WORDS
+        ]
+        for (request, word), is_slip in zip(mixed, self._ranker.are_slips_of_case(mixed), strict=True):
+            if not is_slip or request.surroundings.written(word.key) == word.text:
+                request.protect(word)
 
     def _diagnose(self, requests: Sequence[Request], in_any_case: set[Request]) -> None:
         worth_it = []

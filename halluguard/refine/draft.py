@@ -60,6 +60,17 @@ class Request:
     def words(self) -> list[Word]:
         return [word for sentence in self.sentences for word in sentence.words]
 
+    @property
+    def is_careful(self) -> bool:
+        return not self.hasty and self.prompt[self.sentences[0].start].isupper()
+
+    def protect(self, word: Word) -> None:
+        """No stage edits the word from now on."""
+        self.sentences = [
+            sentence._replace(words=[other for other in sentence.words if other != word])
+            for sentence in self.sentences
+        ]
+
     def opens_sentence(self, word: Word) -> bool:
         return any(word.start == sentence.start for sentence in self.sentences)
 

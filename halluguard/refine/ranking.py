@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from halluguard.refine.draft import Request
 from halluguard.refine.edits import apply_edits, capitalised
 from halluguard.refine.models import Models
+from halluguard.refine.sentences import Word
 from halluguard.refine.suspects import Kind, Option, Suspect, is_plain_from_the_lists
 from halluguard.refine.tasks import PROOFREAD
 from halluguard.results import Edit
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 _WORDS_BEFORE = 14
 # What shows which term was meant can stand anywhere in the sentence.
-_WORDS_AFTER = {Kind.TYPO: 3, Kind.REAL_WORD: 4, Kind.NAME: 12}
+_WORDS_AFTER = {Kind.TYPO: 3, Kind.REAL_WORD: 4, Kind.NAME: 12, Kind.CASE: 3}
 _CONTEXT_CHARACTERS = 90
 # A typo that the chat model can still read is better than a coin toss between two meanings.
 CLEAR_LEAD = 1.0
@@ -25,6 +26,8 @@ ODDS = {Kind.TYPO: (3.0, -7.0, 1.5), Kind.REAL_WORD: (1.0, -2.0, 1.5), Kind.NAME
 _LEAST_AGAINST_THE_LISTS = {Kind.TYPO: -2.5, Kind.REAL_WORD: 0.0, Kind.NAME: 0.0}
 # A famous term is likelier than a rare one anywhere, so careful text must itself speak for the change.
 EVIDENCE = 2.5
+# The model dislikes a name in mixed case that it has never seen, but less than it dislikes a slip of case.
+CASE_COST = 13.0
 
 
 class Ranker:
@@ -54,6 +57,12 @@ class Ranker:
             if any(gains[at][option] - gain < EVIDENCE for option, gain in alone.items()):
                 winners[at] = None
         return [(winner or suspect.word).text for suspect, winner in zip(suspects, winners, strict=True)]
+
+    def are_slips_of_case(self, words: Sequence[tuple[Request, Word]]) -> list[bool]:
+        """Tell "caPital" from "cAMP": the model must far prefer the same letters in a plain case."""
+        suspects = [Suspect(request, word, Kind.CASE, _plain_cases(word)) for request, word in words]
+        gains = self._gains(suspects, [_around(suspect, []) for suspect in suspects])
+        return [any(gain > option.cost for option, gain in own.items()) for own in gains]
 
     def _gains(
         self, suspects: Sequence[Suspect], gaps: Sequence[tuple[str, str]]
@@ -85,7 +94,7 @@ class Ranker:
             self._written(suspect, suspect.word.key) if suspect.kind == Kind.REAL_WORD else suspect.word.text
         )
         spellings = [typed, *(option.text for option in suspect.options)]
-        if suspect.request.opens_sentence(suspect.word):
+        if suspect.request.opens_sentence(suspect.word) and suspect.kind != Kind.CASE:
             spellings = [capitalised(spelling) for spelling in spellings]
         return Tree(encode(trunk), [encode(space + spelling + after) for spelling in spellings])
 
@@ -100,6 +109,10 @@ class Ranker:
         if meant.islower() and (typed[0].isupper() or self.is_name(meant)):
             meant = meant.upper() if typed.isupper() else capitalised(meant)
         return meant.replace("'", "’") if "’" in typed else meant
+
+
+def _plain_cases(word: Word) -> list[Option]:
+    return [Option(word.key, CASE_COST), Option(capitalised(word.key), CASE_COST)]
 
 
 def _around(suspect: Suspect, draft: Sequence[Edit]) -> tuple[str, str]:

@@ -2,12 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
 from enum import Enum, auto
-from functools import lru_cache
 from typing import NamedTuple
 
-from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from halluguard.refine.alternatives import MIX_UP, alternatives, alters_sense, doubts
@@ -18,6 +15,14 @@ from halluguard.refine.jargon import JARGON, TERMS
 from halluguard.refine.lexicon import COMMON_COUNT, RARE_COUNT, english
 from halluguard.refine.sentences import Word
 from halluguard.refine.slips import slip_cost
+from halluguard.refine.spellings import (
+    SHORT_WORD,
+    SHORTLIST_NATS,
+    known_terms,
+    reach,
+    shortlist,
+    typo_repairs,
+)
 
 # What an unknown word is granted for being, perhaps, a name typed without its capital, and what
 # each letter beyond a short word takes off that.
@@ -34,27 +39,25 @@ NUMBER_COST = 3.0
 # Most short names and acronyms lie one slip from some obscure word.
 OBSCURE_COST = 3.0
 NAME_COST = 3.0
+# Careful text has few typos, so there a short unknown word is likelier to be meant.
+CAREFUL_COST = 3.0
 # A word that the pasted text or the conversation uses is far likelier than the model can know.
 NEARBY_DISCOUNT = 4.0
 
-_MOST_SPELLINGS = 5
 _MOST_REAL_WORDS = 3
-_SHORTLIST_NATS = 4.5
-# The model knows how common a word is, so the shortlist leans on the slip more than on the count.
-_COUNT_WEIGHT = 0.5
 # How much better than a real word another must fit between its neighbours to be worth a model pass.
 _DOUBT_IN_CAREFUL_TEXT = -0.5
 _PLAIN_DOUBT = 1.5
-_SHORT_WORD = 4
-_LONG_WORD = 8
+# A word of this length is seldom near a listed one by chance.
+_TELLING_LENGTH = 7
 _WRONG_ARTICLE = re.compile(r"a (?!eu|one|once)[aeio][a-z]{3}|an [b-df-gj-np-tv-z][a-z]{2}")
-_SMALL_WORDS = frozenset("a an the of to in is it at as and for you do what how".split())
 
 
 class Kind(Enum):
     TYPO = auto()
     REAL_WORD = auto()
     NAME = auto()
+    CASE = auto()
 
 
 class Option(NamedTuple):
@@ -106,10 +109,9 @@ def is_doubtful(request: Request, word: Word, glossary: Glossary) -> bool:
 def is_plain_from_the_lists(request: Request, word: Word) -> bool:
     """True for mistakes that the classifier tends to read through, and that the word lists point at."""
     if word.text.isupper():
-        return len(word.text) > 2 and bool(_known_terms(word.key))
+        return len(word.text) > 2 and bool(known_terms(word.key))
     if word.key not in english():
-        # A long word is seldom near a listed one by chance.
-        return word.text.islower() and len(word.key) >= _LONG_WORD - 1
+        return word.text.islower() and len(word.key) >= _TELLING_LENGTH
     costs = alternatives(word.key)
     return bool(_WRONG_ARTICLE.match(request.prompt, word.start)) or any(
         doubt > _PLAIN_DOUBT and costs[meant] == MIX_UP for meant, doubt in _rivals(request, word).items()
@@ -121,17 +123,21 @@ def suspect(request: Request, word: Word, glossary: Glossary, proposed: str | No
     kind, typed = kind_of(request, word), word.key
     if kind is None or (english().count(typed) < 5 * COMMON_COUNT and request.surroundings.uses(typed)):
         return None
-    terms = [] if typed in english() else glossary.near(typed, _reach(typed) if kind == Kind.TYPO else 1)
+    terms = [] if typed in english() else glossary.near(typed, reach(typed) if kind == Kind.TYPO else 1)
     if any(term.lower() == typed for term in terms):
         return None
+    is_likely_meant = kind == Kind.TYPO and request.is_careful and len(typed) < _TELLING_LENGTH
+
+    def cost(meant: str) -> float:
+        # A lost space or apostrophe seldom makes a name.
+        return _cost(kind, typed, meant) + CAREFUL_COST * (is_likely_meant and meant.isalpha())
+
     if proposed:
-        options = (
-            [Option(proposed, _cost(kind, typed, proposed))] if _is_near(request, word, proposed) else []
-        )
+        options = [Option(proposed, cost(proposed))] if _is_near(request, word, proposed) else []
     else:
         options = [Option(term, _cost(kind, typed, term), is_private=True) for term in terms]
         options += _nearby(request, word, kind)
-        options += [Option(meant, _cost(kind, typed, meant)) for meant in _listed(request, word, kind)]
+        options += [Option(meant, cost(meant)) for meant in _listed(request, word, kind)]
     distinct = {option.text.lower(): option for option in reversed(options)}
     options = [option for option in options if distinct[option.text.lower()] is option]
     return Suspect(request, word, kind, _as_a_name(request, word, kind) + options) if options else None
@@ -142,20 +148,20 @@ def _listed(request: Request, word: Word, kind: Kind) -> list[str]:
     if kind == Kind.REAL_WORD:
         rivals = _rivals(request, word)
         best = sorted(rivals, key=lambda meant: -rivals[meant])[:_MOST_REAL_WORDS]
-        return [meant for meant in best if rivals[meant] >= rivals[best[0]] - _SHORTLIST_NATS]
+        return [meant for meant in best if rivals[meant] >= rivals[best[0]] - SHORTLIST_NATS]
     if kind == Kind.TYPO:
         if not word.text.islower():
-            return _shortlist(typed, english().near(typed, 1))
-        return [*_typo_repairs(typed), *(_known_terms(typed)[:1] if len(typed) >= _SHORT_WORD else [])]
-    if word.text.isupper() and len(typed) <= _SHORT_WORD + 1:
-        return _known_terms(typed)
+            return shortlist(typed, english().near(typed, 1))
+        return [*typo_repairs(typed), *(known_terms(typed)[:1] if len(typed) >= SHORT_WORD else [])]
+    if word.text.isupper() and len(typed) <= SHORT_WORD + 1:
+        return known_terms(typed)
     # Beside another unlisted name, it is a name that no list holds, whatever else the prompt gets wrong.
     if any(other.key not in english() or not request.hasty for other in _names_beside(request, word)):
-        return _known_terms(typed)
+        return known_terms(typed)
     # A sentence's first word may be a name, so only a common word can replace it.
     floor = COMMON_COUNT if request.opens_sentence(word) and not request.hasty else 0
     near = [meant for meant in english().near(typed, 1) if english().count(meant) >= floor]
-    return [*_known_terms(typed), *_shortlist(typed, near)[:_MOST_REAL_WORDS]]
+    return [*known_terms(typed), *shortlist(typed, near)[:_MOST_REAL_WORDS]]
 
 
 def _nearby(request: Request, word: Word, kind: Kind) -> list[Option]:
@@ -164,7 +170,7 @@ def _nearby(request: Request, word: Word, kind: Kind) -> list[Option]:
         return []
     return [
         Option(meant, _cost(kind, typed, meant) - NEARBY_DISCOUNT)
-        for meant in request.surroundings.near(typed, _reach(typed) if kind == Kind.TYPO else 1)
+        for meant in request.surroundings.near(typed, reach(typed) if kind == Kind.TYPO else 1)
         if english().count(meant.lower()) < 5 * COMMON_COUNT and not alters_sense(typed, meant.lower())
         if typed.removesuffix("s") != meant.lower().removesuffix("s")
         # A pasted text has typos too.
@@ -173,13 +179,13 @@ def _nearby(request: Request, word: Word, kind: Kind) -> list[Option]:
 
 
 def _as_a_name(request: Request, word: Word, kind: Kind) -> list[Option]:
-    """An unknown name or acronym has the best chance against a near word in its proper case."""
+    """Against a near word, a name or acronym has its best chance in the case that most people give it."""
     if kind != Kind.TYPO or not word.text.islower() or request.opens_sentence(word):
         return []
-    forms = [word.text.capitalize()] if request.hasty else []
-    if word.key in TERMS or (request.hasty and len(word.key) <= _SHORT_WORD):
+    forms = [word.text.capitalize()]
+    if word.key in TERMS or (request.hasty and len(word.key) <= SHORT_WORD):
         forms.append(TERMS.get(word.key, word.text.upper()))
-    cost = -NAME_BENEFIT + LETTER_COST * max(0, len(word.key) - _SHORT_WORD)
+    cost = -NAME_BENEFIT + LETTER_COST * max(0, len(word.key) - SHORT_WORD)
     return [Option(form, cost, keeps_word=True) for form in dict.fromkeys(forms)]
 
 
@@ -199,8 +205,8 @@ def _is_near(request: Request, word: Word, meant: str) -> bool:
     if word.key in english():
         return word.text.islower() and meant.lower() in alternatives(word.key)
     may_rename = request.hasty and all(name.key in english() for name in _names_beside(request, word))
-    reach = _reach(word.key) + 1 if word.text.islower() else int(may_rename)
-    return OSA.distance(word.key, meant.lower()) <= reach
+    slips = reach(word.key) + 1 if word.text.islower() else int(may_rename)
+    return OSA.distance(word.key, meant.lower()) <= slips
 
 
 def _rivals(request: Request, word: Word) -> dict[str, float]:
@@ -214,47 +220,7 @@ def _cost(kind: Kind, typed: str, meant: str) -> float:
         slip = alternatives(typed).get(meant) or slip_cost(typed, meant)
         changes_number = typed.removesuffix("s") == meant.removesuffix("s")
         return MIX_UP_COST if slip == MIX_UP else REAL_WORD_COST + slip + NUMBER_COST * changes_number
-    extra_letters = max(0, len(typed) - _SHORT_WORD) if OSA.distance(typed, meant) == 1 else 0
+    extra_letters = max(0, len(typed) - SHORT_WORD) if OSA.distance(typed, meant) == 1 else 0
     cost = max(0.0, TYPO_COST - DISCOUNT_A_LETTER * extra_letters) + slip_cost(typed, meant)
-    is_obscure = len(typed) <= _SHORT_WORD + 1 and 0 < english().count(meant) < RARE_COUNT // 10
+    is_obscure = len(typed) <= SHORT_WORD + 1 and 0 < english().count(meant) < RARE_COUNT // 10
     return cost + OBSCURE_COST * is_obscure + NAME_COST * (kind == Kind.NAME)
-
-
-def _reach(typed: str) -> int:
-    return 1 if len(typed) <= _SHORT_WORD else 2
-
-
-def _known_terms(typed: str) -> list[str]:
-    matches = process.extract(typed, TERMS.keys(), scorer=OSA.distance, score_cutoff=1, limit=None)
-    costs = {term: slip_cost(typed, term) for term, _, _ in matches if term != typed.removesuffix("s")}
-    return [TERMS[term] for term in sorted(costs, key=costs.__getitem__)[:_MOST_SPELLINGS]]
-
-
-def _shortlist(typed: str, candidates: Iterable[str]) -> list[str]:
-    priors = {
-        meant: _COUNT_WEIGHT * math.log(min(map(english().count, meant.split()))) - slip_cost(typed, meant)
-        for meant in candidates
-        if not alters_sense(typed, meant)
-    }
-    best = sorted(priors, key=lambda meant: (-priors[meant], meant))[:_MOST_SPELLINGS]
-    return [meant for meant in best if priors[meant] >= priors[best[0]] - _SHORTLIST_NATS]
-
-
-@lru_cache(maxsize=4096)
-def _typo_repairs(typed: str) -> Sequence[str]:
-    halves = [(typed[:cut], typed[cut:]) for cut in range(1, len(typed) - 1)]
-    run_together = [
-        f"{left} {right}"
-        for left, right in halves
-        if _SMALL_WORDS & {left, right}
-        and all(
-            half in _SMALL_WORDS or (len(half) > 2 and english().count(half) >= COMMON_COUNT)
-            for half in (left, right)
-        )
-    ]
-    near = english().near(typed, _reach(typed))
-    if len(typed) == _SHORT_WORD:
-        near += [meant for meant in english().near(typed, 2) if sorted(meant) == sorted(typed)]
-    if not near and len(typed) >= _LONG_WORD:
-        near = [meant for meant in english().near(typed, 3) if english().count(meant) >= RARE_COUNT]
-    return _shortlist(typed, [*near, *run_together])

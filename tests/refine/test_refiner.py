@@ -70,6 +70,28 @@ def test_a_lower_case_name_near_a_word_is_kept(refiner):
     assert [result.stage for result in results] == [1, 1]
 
 
+def test_a_short_lower_case_name_in_careful_text_is_kept(refiner):
+    prompts = [
+        "How do I write a test with mockk in Kotlin?",
+        "What does the court mean by estoppel in pais?",
+        "Why are my webhooks retried by svix?",
+        "Who opened for the weeknd last year?",
+    ]
+    assert [result.text for result in refiner.refine_many(prompts)] == prompts
+
+
+def test_a_name_or_unit_in_mixed_case_is_no_slip(refiner):
+    prompts = [
+        "How do I number equations in ConTeXt?",
+        "How many kWh does a heat pump use in winter?",
+        "What is the role of cAMP in the cell?",
+        "Why does my reMarkable tablet not sync?",
+        "The caPital field holds a city.\n\nWhat is the caPital of France?",
+    ]
+    assert [result.text for result in refiner.refine_many(prompts)] == prompts
+    assert refiner.refine("is a NaN laRger thAn zero").text == "Is a NaN larger than zero?"
+
+
 def test_a_mangled_name_is_repaired_from_the_pasted_text(refiner):
     typed = "The Orlavik bridge opened in 1962.\n\nWhen did the Orlvaik bridge open?"
     assert refiner.refine(typed).text == typed.replace("Orlvaik", "Orlavik")
