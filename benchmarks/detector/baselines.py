@@ -10,10 +10,11 @@ import transformers
 from safetensors import safe_open
 
 from halluguard import Basis, Detector
-from halluguard.detect.evidence import Sentence, meaningful_terms
 from halluguard.detect.features import read_tasks
 from halluguard.detect.plan import Task
 from halluguard.detect.reader import Reader
+from halluguard.detect.sentences import Sentence
+from halluguard.detect.words import meaningful_terms
 from halluguard.lm.kernels import convert_to_int8
 from halluguard.lm.loading import fetch
 from halluguard.lm.passes import OUTPUT

@@ -44,6 +44,10 @@ def without_markup(text: str) -> str:
     return " ".join(_MARKUP.sub("", text).split())
 
 
+def refers_back(sentence: str) -> bool:
+    return bool(_REFERS_BACK.match(sentence))
+
+
 def sentences(text: str) -> Iterator[tuple[int, int]]:
     """Yield the offsets of each sentence; a run-on comes in pieces."""
     for found in sentencex.get_sentence_boundaries("en", re.sub("[\r\n\ud800-\udfff]", " ", text)):
@@ -72,7 +76,7 @@ def find_claims(answer: str) -> list[Span]:
                 introductions[block.depth + 1] = antecedent = statement.rstrip(":") + ":"
                 continue
             opens_item = index == 0 and (block.depth > 0 or block.kind == "row")
-            leans = bool(_REFERS_BACK.match(statement)) or len(statement.split()) < 4
+            leans = refers_back(statement) or len(statement.split()) < 4
             lead = introductions.get(max(block.depth, 1), "") if opens_item else antecedent if leans else ""
             claims.append(Span(start, end, statement, _shortened(lead)))
             if opens_item or not (leans and antecedent):

@@ -1,15 +1,14 @@
-"""Index the evidence, and choose what the model reads for each claim."""
+"""Index the evidence, and choose the window that each claim is held against."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from halluguard.detect.claims import Span, sentences
-from halluguard.detect.words import Word, companies, find_words
+from halluguard.detect.claims import Span
+from halluguard.detect.sentences import Sentence, Window, find_sentences, size_of
+from halluguard.detect.words import Word, meaningful_terms
 
-# Sizes are UTF-8 bytes, which bound the tokens; English runs to about four a token.
 WINDOW_BYTES = 6000
 _CHUNK_BYTES = 700
 _CHUNKS_A_CLAIM = 3
@@ -19,69 +18,11 @@ _KEPT_SIZES = range(2_000, 1_000_000)
 _KEPT_INDEXES = 4
 
 
-@dataclass(frozen=True, eq=False)
-class Sentence:
-    passage: int
-    text: str
-    opens_line: bool
-    table_header: str
-
-    @cached_property
-    def words(self) -> list[Word]:
-        return find_words(self.text)
-
-    @cached_property
-    def companies(self) -> list[dict[str, float]]:
-        return companies(self.words)
-
-    @cached_property
-    def terms(self) -> frozenset[str]:
-        words = [*self.words, *find_words(self.table_header)] if self.table_header else self.words
-        return frozenset(term for word in words for term in (word.term, word.alias))
-
-
-@dataclass(frozen=True, eq=False)
-class Window:
-    """Sentences that are read together, in their first order."""
-
-    sentences: tuple[Sentence, ...]
-
-    @cached_property
-    def text(self) -> str:
-        text = header = ""
-        for previous, sentence in zip((None, *self.sentences), self.sentences, strict=False):
-            if previous:
-                text += (
-                    "\n\n" if previous.passage != sentence.passage else "\n" if sentence.opens_line else " "
-                )
-            if sentence.table_header not in ("", header):
-                text += f"{sentence.table_header}\n"
-            header = sentence.table_header or sentence.text
-            text += sentence.text
-        return text
-
-    @cached_property
-    def size(self) -> int:
-        return _size(self.text) + 2
-
-    @cached_property
-    def terms(self) -> frozenset[str]:
-        return frozenset().union(*(sentence.terms for sentence in self.sentences))
-
-    @cached_property
-    def places(self) -> dict[str, list[tuple[Sentence, int]]]:
-        """Where each term occurs."""
-        places = defaultdict(list)
-        for sentence in self.sentences:
-            for index, word in enumerate(sentence.words):
-                for term in {word.term, word.alias}:
-                    places[term].append((sentence, index))
-        return dict(places)
-
-
 class EvidenceIndex:
     def __init__(self, passages: Sequence[str]) -> None:
-        self._sentences = [found for index, text in enumerate(passages) for found in _sentences(index, text)]
+        self._sentences = [
+            found for index, text in enumerate(passages) for found in find_sentences(index, text)
+        ]
         self._frequency = Counter(term for sentence in self._sentences for term in sentence.terms)
         by_passage: dict[int, set[str]] = defaultdict(set)
         for sentence in self._sentences:
@@ -151,9 +92,14 @@ class EvidenceIndex:
         }
         return [windows[group] for group in group_of]
 
+    def weights(self, claim: Span, asked: set[str]) -> dict[str, float]:
+        """How much each term says of whether a text bears on the claim."""
+        around = {term: self.rarity(term) / 2 for term in asked | meaningful_terms(claim.lead)}
+        return around | {term: self.rarity(term) for term in meaningful_terms(claim.statement)}
+
     def ranked(self, window: Window, claim: Span) -> list[Sentence]:
         """The window's sentences, those that share most with the claim first."""
-        weights = self._weights(claim, set())
+        weights = self.weights(claim, set())
         return sorted(
             window.sentences,
             key=lambda found: -math.fsum(weights[term] for term in found.terms & weights.keys()),
@@ -171,10 +117,10 @@ class EvidenceIndex:
         chunks: list[list[Sentence]] = []
         used = 0
         for sentence in self._sentences:
-            used += _size(sentence.text)
+            used += size_of(sentence.text)
             if not chunks or used > _CHUNK_BYTES or chunks[-1][-1].passage != sentence.passage:
                 chunks.append([])
-                used = _size(sentence.text)
+                used = size_of(sentence.text)
             chunks[-1].append(sentence)
         return [Window(tuple(chunk)) for chunk in chunks]
 
@@ -189,13 +135,9 @@ class EvidenceIndex:
     def _chunk_bytes(self, chunks: Iterable[int]) -> int:
         return sum(self._chunks[index].size for index in chunks)
 
-    def _weights(self, claim: Span, asked: set[str]) -> dict[str, float]:
-        around = {term: self.rarity(term) / 2 for term in asked | meaningful_terms(claim.lead)}
-        return around | {term: self.rarity(term) for term in meaningful_terms(claim.statement)}
-
     def _best_chunks(self, claim: Span, asked: set[str], from_each_passage: bool) -> set[int]:
         scores: dict[int, float] = defaultdict(float)
-        for term, weight in sorted(self._weights(claim, asked).items()):
+        for term, weight in sorted(self.weights(claim, asked).items()):
             for index in self._chunks_with.get(term, ()):
                 scores[index] += weight
         ranking = sorted(scores, key=lambda index: (-scores[index], index)) or [0]
@@ -216,10 +158,6 @@ def index_of(passages: tuple[str, ...]) -> EvidenceIndex:
     return (_kept_index if sum(map(len, passages)) in _KEPT_SIZES else EvidenceIndex)(passages)
 
 
-def meaningful_terms(text: str) -> set[str]:
-    return {word.term for word in find_words(text) if word.carries_meaning}
-
-
 def _holders(groups: Iterable[Iterable[str]]) -> dict[str, set[int]]:
     """For each term, the groups that hold it."""
     holders = defaultdict(set)
@@ -227,19 +165,3 @@ def _holders(groups: Iterable[Iterable[str]]) -> dict[str, set[int]]:
         for term in terms:
             holders[term].add(index)
     return dict(holders)
-
-
-def _size(text: str) -> int:
-    return len(text.encode(errors="replace"))
-
-
-def _sentences(passage: int, text: str) -> Iterable[Sentence]:
-    header = ""
-    for line in filter(None, map(str.strip, text.splitlines())):
-        if not line.startswith("|") or len(line) > _CHUNK_BYTES:
-            header = ""
-            for start, end in sentences(line):
-                yield Sentence(passage, line[start:end], start == 0, "")
-        elif any(map(str.isalnum, line)):
-            yield Sentence(passage, line, True, header)
-            header = header or line

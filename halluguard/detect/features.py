@@ -72,7 +72,7 @@ class Scaling(nn.Module):
 
 
 def request_for(task: Task) -> Request:
-    return Request(task.claim, task.question, task.window.text if task.window else "")
+    return Request(task.claim, task.question, task.excerpt.text if task.excerpt else "")
 
 
 def read_tasks(reader: Reader, tasks: Sequence[Task]) -> Iterator[list[tuple[Task, Reading]]]:

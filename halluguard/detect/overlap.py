@@ -7,7 +7,8 @@ from operator import itemgetter
 from typing import NamedTuple, get_args
 
 from halluguard.detect.claims import Span
-from halluguard.detect.evidence import EvidenceIndex, Sentence, Window
+from halluguard.detect.evidence import EvidenceIndex
+from halluguard.detect.sentences import Sentence, Window
 from halluguard.detect.words import Kind, Word, companies, find_words
 
 _KINDS = get_args(Kind)

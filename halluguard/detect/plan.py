@@ -1,13 +1,16 @@
 """Decide, for each claim of an answer, what it is judged on, or why it cannot be."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
 from halluguard.detect.claims import Span, find_claims
-from halluguard.detect.evidence import EvidenceIndex, Window, index_of
+from halluguard.detect.evidence import EvidenceIndex, index_of
+from halluguard.detect.excerpts import excerpt
 from halluguard.detect.passages import as_passages
+from halluguard.detect.sentences import Window
 from halluguard.errors import InputError
 from halluguard.language import is_foreign
 from halluguard.results import Basis
@@ -27,6 +30,9 @@ class Task:
     question: str = ""
     index: EvidenceIndex | None = None
     window: Window | None = None
+    """What its wording is measured against."""
+    excerpt: Window | None = None
+    """What the model reads before it."""
     obstacle: str | None = None
     """Why it will not be read."""
     as_general_fact: "Task | None" = None
@@ -95,11 +101,20 @@ class Planner:
     def _with_evidence(
         self, claims: list[Span], basis: Basis, question: str, index: EvidenceIndex
     ) -> dict[Span, Task]:
-        windows = index.windows(claims, question, from_each_passage=basis == Basis.SAMPLES)
-        return {
-            claim: Task(claim, basis, question, index, window, self._obstacle(claim, question, window))
-            for claim, window in zip(claims, windows, strict=True)
-        }
+        sharing: dict[Window, list[Span]] = defaultdict(list)
+        are_samples = basis == Basis.SAMPLES
+        for claim, window in zip(
+            claims, index.windows(claims, question, from_each_passage=are_samples), strict=True
+        ):
+            sharing[window].append(claim)
+        tasks = {}
+        for window, its in sharing.items():
+            # Samples vote, so those that disagree with a claim must be read too.
+            read = window if are_samples else excerpt(index, window, its, question)
+            for claim in its:
+                obstacle = self._obstacle(claim, question, window)
+                tasks[claim] = Task(claim, basis, question, index, window, read, obstacle)
+        return tasks
 
     def _obstacle(self, claim: Span, question: str, window: Window | None = None) -> str | None:
         too_short_to_tell = len(claim.statement.split()) < 5

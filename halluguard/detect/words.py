@@ -75,6 +75,10 @@ def find_words(text: str) -> list[Word]:
     return words
 
 
+def meaningful_terms(text: str) -> set[str]:
+    return {word.term for word in find_words(text) if word.carries_meaning}
+
+
 def companies(words: Sequence[Word]) -> list[dict[str, float]]:
     """For each word, the meaningful terms around it, the nearer weighing more."""
     meaningful = [place for place, word in enumerate(words) if word.carries_meaning]

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from halluguard.chat.protocol import Message, text_of
-from halluguard.detect.evidence import meaningful_terms
+from halluguard.detect.words import meaningful_terms
 from halluguard.errors import InputError
 from halluguard.verify.ledger import Ask, Ledger
 from halluguard.verify.method import Method, Outcome, first_answer

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import sentencex
 
-from halluguard.detect.evidence import meaningful_terms
 from halluguard.detect.layout import Demonstration
 from halluguard.detect.training.examples import Example
+from halluguard.detect.words import meaningful_terms
 from halluguard.rows import read_records
 
 _FOLDER = Path(__file__).parent / "pairs"

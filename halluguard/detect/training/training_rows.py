@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from halluguard.detect.evidence import WINDOW_BYTES
 from halluguard.detect.layout import Demonstration
 from halluguard.detect.training.downloads import download, public_files
 from halluguard.detect.training.optimisation import fold_of
@@ -32,13 +31,7 @@ def public_sets(basis: Basis, recipe: Recipe, data: Path, may_download: bool) ->
                 )
                 continue
             download(source.folder, data)
-        # A longer document is ranked anew for each of its answers, which costs many times as much to read.
-        short = [
-            example
-            for example in source.load(data)
-            if sum(len(passage.encode()) for passage in example.passages) < WINDOW_BYTES
-        ]
-        sets[source] = plan_examples(short, basis)
+        sets[source] = plan_examples(source.load(data), basis)
         if not sets[source]:
             raise InputError(f"{source.name} has no usable row in {data / source.folder}: get it again.")
     return sets

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from halluguard.detect import claims
-from halluguard.detect.evidence import meaningful_terms
+from halluguard.detect.words import meaningful_terms
 from halluguard.errors import ModelError
 from halluguard.lm.names import Precision
 from halluguard.verify.method import require_counts
