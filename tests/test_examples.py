@@ -7,7 +7,7 @@ import pytest
 
 import halluguard.detect
 import halluguard.refine
-from halluguard.guard import default_guard
+from halluguard.guard.guard import default_guard
 from tests.guard.fakes import FakeDetector, FakeRefiner
 from tests.integrations.mock_server import MockServer, Say
 from tests.integrations.processes import PROXY_KEY, ROOT, litellm_proxy

@@ -14,6 +14,7 @@ SAMPLING_OPTIONS = (
     "top_p",
     "top_k",
 )
+NESTED_OPTIONS = ("extra_body", "model_kwargs")
 UNCACHED = {"cache": {"no-cache": True, "no-store": True}}
 """In LiteLLM's terms."""
 
@@ -25,7 +26,7 @@ def without(mapping: Mapping[str, Any], *names: str) -> dict[str, Any]:
 def resampled(options: Mapping[str, Any], temperature: float | None) -> dict[str, Any]:
     """Return request options without all that would stream a new answer, or make it a copy of the last."""
     fresh = without(options, *SAMPLING_OPTIONS)
-    for name in ("extra_body", "model_kwargs"):
+    for name in NESTED_OPTIONS:
         if isinstance(fresh.get(name), Mapping):
             fresh[name] = resampled(fresh[name], None)
     if isinstance(headers := fresh.get("extra_headers"), Mapping):

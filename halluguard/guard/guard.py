@@ -124,6 +124,11 @@ class Guard:
 
     def ask(self, model: ChatModel, prompt: str | Sequence[Message], context: Any = None) -> Answer:
         """Run the whole pipeline on a prompt, or on a list of OpenAI-style messages."""
+        if not hasattr(model, "complete"):
+            raise InputError(
+                f"{type(model).__name__} is no ChatModel: pass halluguard.chat.chat_model(NAME), "
+                "or use the adapter for its framework."
+            )
         messages = as_messages(prompt)
 
         def send(request: Json) -> Json:
@@ -168,7 +173,13 @@ class Guard:
         return chains.as_outputs(inputs, await call.afinish(response, chains.never_sent), call.reports[0])
 
 
+def guard_or_default(guard: Guard | None) -> Guard:
+    """Return an adapter's `guard` argument, or the guard that adapters share when they are given none."""
+    if guard is not None and not isinstance(guard, Guard):
+        raise InputError(f"guard takes a Guard, as in Guard(on_flag='block'), not {type(guard).__name__}.")
+    return guard or default_guard()
+
+
 @cache
 def default_guard() -> Guard:
-    """Return the guard that adapters share when they are given none."""
     return Guard()

@@ -29,8 +29,8 @@ class Policy:
     retries: int
     block_message: str
     release: str
-    max_calls: int | None = None
-    max_seconds: float | None = None
+    max_calls: int | None
+    max_seconds: float | None
 
     def __post_init__(self) -> None:
         require_counts({"samples": self.samples, "retries": self.retries}, least=0)

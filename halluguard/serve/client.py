@@ -94,6 +94,8 @@ class Client:
             ) from None
         if status in (413, 422):
             raise InputError(message)
+        if status == 404:
+            message = "Give its address without /v1 or a route."
         if status == 401:
             message = f"The API key is missing or wrong: pass api_key, or set {KEY_VARIABLE}."
         raise ModelError(f"The service at {self.url} answered {status}. {message}")

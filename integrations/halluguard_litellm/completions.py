@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator, Generator, Mapping
 from typing import Any, Self
 
 from halluguard.chat.litellm_import import import_litellm
-from halluguard.guard import Guard, default_guard
+from halluguard.guard import Guard, guard_or_default
 from halluguard.guard.call import Call
 from halluguard.guard.dialects import Json
 from halluguard.guard.options import CallOptions
@@ -64,7 +64,7 @@ def _prepare(
     chosen, litellm = CallOptions.parse(halluguard), import_litellm()
     if chosen.skip:
         return litellm, None, request
-    call = (guard or default_guard()).begin(LiteLLMChat(), request, chosen)
+    call = guard_or_default(guard).begin(LiteLLMChat(), request, chosen)
     return litellm, call, call.prepare()
 
 

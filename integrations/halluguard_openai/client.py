@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeVar, cast
 import openai
 
 from halluguard.errors import InputError
-from halluguard.guard import Guard, default_guard
+from halluguard.guard import Guard, guard_or_default
 from halluguard.guard.dialects import Json
 from halluguard_openai.bodies import AsyncEvents, Events, with_events, with_json
 from halluguard_openai.exchange import Exchange
@@ -29,7 +29,7 @@ def wrap(client: Client, *, guard: Guard | None = None) -> Client:
     mixin = _GuardedAsync if isinstance(client, openai.AsyncOpenAI) else _GuardedSync
     bases = (type(client),) if isinstance(client, _Guarded) else (mixin, type(client))
     # `with_options` builds its copy from the class, so the guard has to live there.
-    guarded_class: type[Client] = type(type(client).__name__, bases, {"_guard": guard or default_guard()})
+    guarded_class: type[Client] = type(type(client).__name__, bases, {"_guard": guard_or_default(guard)})
     template = object.__new__(guarded_class)
     vars(template).update(vars(client))
     return cast(Client, template.copy())

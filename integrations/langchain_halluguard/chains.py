@@ -13,7 +13,7 @@ from langchain_core.runnables.base import coerce_to_runnable
 
 from halluguard.chat import Reply
 from halluguard.errors import InputError
-from halluguard.guard import Guard, chains, default_guard
+from halluguard.guard import Guard, chains, guard_or_default
 from halluguard.guard.chains import ANSWER, QUESTION
 from halluguard.guard.dialects import Json
 from halluguard.guard.report import REPORT_KEY
@@ -125,7 +125,7 @@ class GuardedChain(Runnable[Any, Json]):
     """Refines `original_question`, runs the chain once, and checks its `final_answer`."""
 
     def __init__(self, chain: Runnable[Any, Any] | Callable[[Json], Any], guard: Guard | None = None) -> None:
-        self.chain, self.guard = coerce_to_runnable(chain), guard or default_guard()
+        self.chain, self.guard = coerce_to_runnable(chain), guard_or_default(guard)
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Json:
         chosen = call_options(with_configured(kwargs, config).get(REPORT_KEY))

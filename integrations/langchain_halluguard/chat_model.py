@@ -4,6 +4,7 @@ import json
 import warnings
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import aclosing, closing
+from inspect import signature
 from typing import Any, Self
 
 from langchain_core.caches import BaseCache
@@ -20,7 +21,7 @@ from langchain_core.runnables import (
 from pydantic import Field
 
 from halluguard.errors import InputError
-from halluguard.guard import Guard, default_guard
+from halluguard.guard import Guard, guard_or_default
 from halluguard.guard.call import Call
 from halluguard.guard.report import REPORT_KEY
 from langchain_halluguard.caching import CheckedOnlyCache
@@ -31,6 +32,7 @@ from langchain_halluguard.request import ChatRequest
 # The wrapper does these jobs in the model's place, so that they all see the guarded answer.
 _TAKEN_OVER = ("callbacks", "tags", "metadata", "cache", "verbose", "output_version", "require_finish_signal")
 _BUILT_INTO_CLIENTS = ("timeout", "max_retries", "api_key", "base_url")
+_GUARD_OPTIONS = signature(Guard).parameters.keys() - _BUILT_INTO_CLIENTS
 
 
 class GuardedChatModel(BaseChatModel):
@@ -55,7 +57,7 @@ class GuardedChatModel(BaseChatModel):
             )
         fields |= {
             "chat_model": _with_options(model, options),
-            "guard": guard or default_guard(),
+            "guard": guard_or_default(guard),
             "bound_options": bound,
         }
         super().__init__(**fields)
@@ -239,6 +241,11 @@ def unbind(model: Runnable[Any, Any]) -> tuple[BaseChatModel, dict[str, Any], di
 def _with_options(model: BaseChatModel, options: dict[str, Any]) -> BaseChatModel:
     fields = type(model).model_fields
     names = {field.alias: name for name, field in fields.items()} | {name: name for name in fields}
+    # A warning would not do: `on_flag="block"` would let every flagged answer through.
+    if misplaced := (options.keys() & _GUARD_OPTIONS) - names.keys():
+        raise InputError(
+            f"{min(misplaced)} is an option of the guard: pass guard=Guard({min(misplaced)}=...)."
+        )
     if ignored := [name for name in options if name not in names or name in _BUILT_INTO_CLIENTS]:
         warnings.warn(f"GuardedChatModel ignores {', '.join(ignored)}: set that on the model.", stacklevel=3)
     changes = {names[name]: value for name, value in options.items() if name not in ignored}

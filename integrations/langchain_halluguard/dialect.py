@@ -22,12 +22,11 @@ from langchain_core.messages.tool import tool_call_chunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 
 from halluguard.chat import Message
-from halluguard.chat.draws import SAMPLING_OPTIONS, resampled
+from halluguard.chat.draws import NESTED_OPTIONS, SAMPLING_OPTIONS, resampled
 from halluguard.guard import Report
 from halluguard.guard.dialects import Dialect, Json
 from halluguard.guard.dialects.dialect import (
     ABOUT_THE_CONVERSATION,
-    NESTED_OPTIONS,
     for_side_question,
     has_side_effects,
     total_usage,

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from halluguard.guard import Guard, default_guard
+from halluguard.guard import Guard, guard_or_default
 from langchain_halluguard.chat_model import GuardedChatModel
 
 try:
@@ -22,7 +22,7 @@ class HalluGuardMiddleware(AgentMiddleware[Any, Any]):
 
     def __init__(self, guard: Guard | None = None) -> None:
         super().__init__()
-        self.guard = guard or default_guard()
+        self.guard = guard_or_default(guard)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]

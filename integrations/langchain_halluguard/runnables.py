@@ -12,7 +12,7 @@ from langchain_core.prompt_values import ChatPromptValue, PromptValue, StringPro
 from langchain_core.runnables import Runnable, RunnableConfig
 
 from halluguard.errors import InputError
-from halluguard.guard import Guard, default_guard
+from halluguard.guard import Guard, guard_or_default
 from halluguard.guard.options import CallOptions
 from halluguard.guard.prompt import refine_newest
 from halluguard.guard.report import REPORT_KEY
@@ -31,7 +31,7 @@ class _Step(Runnable[Any, Any]):
     _pool: ClassVar[ThreadPoolExecutor]
 
     def __init__(self, guard: Guard | None = None) -> None:
-        self.guard = guard or default_guard()
+        self.guard = guard_or_default(guard)
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         chosen = call_options(with_configured(kwargs, config).get(REPORT_KEY))

@@ -205,3 +205,8 @@ def test_settings_differ_wherever_results_can():
 def test_a_block_drops_the_detectors_error_since_it_can_quote_the_answer():
     answer = fake_guard("block").ask(ScriptedModel(BREAKS_DETECTOR), "Where?")
     assert "crash" not in repr(answer) and "RuntimeError" in answer.report.reason
+
+
+def test_a_models_name_is_no_model():
+    with pytest.raises(InputError, match=r"chat_model\(NAME\)"):
+        fake_guard().ask("openai/some-model", "How long?")

@@ -230,8 +230,10 @@ def test_what_cannot_be_guarded_is_refused(chat):
         GuardedChatModel(chat().with_retry(), guards.block)
     with pytest.raises(InputError, match="guarded already"):
         GuardedChatModel(GuardedChatModel(chat(), guards.block), guards.block)
-    with pytest.warns(UserWarning, match="on_flag"):
-        GuardedChatModel(chat(), guards.block, on_flag="block")
+    with pytest.raises(InputError, match=r"guard=Guard\(on_flag="):
+        GuardedChatModel(chat(), on_flag="block")
+    with pytest.warns(UserWarning, match="max_retries"):
+        GuardedChatModel(chat(), guards.block, max_retries=1)
 
 
 def test_an_agent_refines_once_checks_against_tool_results_and_checkpoints_the_report(server, chat):

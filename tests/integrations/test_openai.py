@@ -205,3 +205,8 @@ def test_langchain_cannot_get_past_a_wrapped_client(server, blocking):
     server.script(WRONG)
     model = ChatOpenAI(model="mock", api_key="none", client=blocking.chat.completions, root_client=blocking)
     assert model.invoke("How long?").text == BLOCK_MESSAGE
+
+
+def test_what_is_no_guard_is_refused_before_any_call(client):
+    with pytest.raises(InputError, match="takes a Guard"):
+        wrap(client, guard="block")

@@ -151,3 +151,8 @@ print(*{{"torch", "transformers", "fastapi"}} & set(sys.modules))
 """
     finished = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert finished.stdout.splitlines() == ["the flagged", "the flagged", ""], finished.stderr
+
+
+def test_an_address_that_ends_in_v1_is_explained(service):
+    with pytest.raises(ModelError, match="without /v1"):
+        RemoteRefiner(f"{service.url}/v1").refine("a")

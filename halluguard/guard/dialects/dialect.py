@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
 from halluguard.chat import Message
-from halluguard.chat.draws import resampled, without
+from halluguard.chat.draws import NESTED_OPTIONS, resampled, without
 from halluguard.guard.report import Report
 from halluguard.verify.ledger import Ask
 
@@ -15,7 +15,6 @@ Chunk = TypeVar("Chunk")
 
 # A stored `prompt` can bring hosted tools that the request does not show.
 _STATEFUL_OPTIONS = ("conversation", "background", "prompt", "web_search_options", "mcp_servers", "container")
-NESTED_OPTIONS = ("extra_body", "model_kwargs")
 ABOUT_THE_CONVERSATION = (
     *("instructions", "system", "previous_response_id", "prediction", "stop", "stop_sequences", "logit_bias"),
     *("tools", "tool_choice", "tool_config", "parallel_tool_calls", "functions", "function_call"),
