@@ -16,6 +16,8 @@ from halluguard.rows import Row
 Work = Callable[[list[Values]], Sequence[Values | InputError]]
 Show = Callable[[Values, Values], None]
 
+_ROWS_AT_ONCE = 32
+
 
 def run_rows(label: str, rows: Sequence[Row], work: Work, show: Show, *, at_once: int, as_json: bool) -> None:
     """`work` gives each row a result or an error, and `show` prints a result. Bad rows raise at the end."""
@@ -28,7 +30,6 @@ def run_rows_on_workers(
     start: Callable[[], Callable[[list[Values]], list[Values]]],
     show: Show,
     *,
-    at_once: int,
     as_json: bool,
     workers: int | None,
     device: str | None,
@@ -36,14 +37,14 @@ def run_rows_on_workers(
     """Like `run_rows`, with the work that `start` makes: here, or in each of `workers` Ray actors."""
     work = start()  # Also on Ray's behalf, so that a bad option is refused before a cluster starts.
     if workers is None:
-        return run_rows(label, rows, work, show, at_once=at_once, as_json=as_json)
+        return run_rows(label, rows, work, show, at_once=_ROWS_AT_ONCE, as_json=as_json)
     from halluguard.serve.cluster import connected, share_of_each
 
     with connected():
         from halluguard.serve.ray_data import map_in_order
 
         spread = partial(map_in_order, start, workers=workers, share=share_of_each(workers, device))
-        _run(label, rows, spread, show, at_once, as_json)
+        _run(label, rows, spread, show, _ROWS_AT_ONCE, as_json)
 
 
 def _run(

@@ -7,8 +7,6 @@ from typer import Argument, Option
 
 from halluguard.cli import options
 
-_ROWS_AT_ONCE = 32
-
 
 def check(
     text: Annotated[
@@ -50,7 +48,6 @@ def check(
         lambda row, result: render.checked_answer(
             "" if row["answer"] is None else str(row["answer"]), result
         ),
-        at_once=_ROWS_AT_ONCE,
         as_json=as_json,
         workers=workers,
         device=device,

@@ -8,8 +8,6 @@ from typer import Option
 
 from halluguard.cli import options
 
-_ROWS_AT_ONCE = 32
-
 
 def refine(
     text: options.Prompt = None,
@@ -61,7 +59,6 @@ def refine(
         rows,
         start,
         lambda _, result: render.refinement(result),
-        at_once=_ROWS_AT_ONCE,
         as_json=as_json,
         workers=workers,
         device=device,
