@@ -22,7 +22,7 @@ from langchain_halluguard import GuardedChatModel
 MESSAGES = [{"role": "user", "content": "Context: The Orla bridge is 410 m long.\nQuestion: how long is it"}]
 ANSWER = "It is 410 m long."
 WAYS = ("sync", "sync stream", "async", "async stream")
-PAIRS = 20
+PAIRS = 60
 STAGE_SECONDS = 0.05
 
 
