@@ -14,7 +14,7 @@ _COURTESY = (
     r"|as an? (?:ai|artificial intelligence|(?:large )?language model)(?: language model| assistant| model)?"
     r"|(?:based on|according to) the (?:\w+ ){0,2}"
     r"(?:passages?|context|information|documents?)(?: provided| given)?"
-    r"|however|therefore|but|so"
+    r"|however|therefore|but|so|(?:please )?note(?: that|(?=:|$))"
 )
 _OPENING_COURTESIES = re.compile(rf"^(?:(?:{_COURTESY})\b[\s,.!]*)+")
 
@@ -38,6 +38,23 @@ _NOT_AN_ASSERTION = re.compile(
     r"|let me (?:check|look|see|think|help|explain|search|find)\b[^,]*$"
     r"|i(?:'ll| will) (?:check|look|search|find)\b"
 )
+_SOURCES = (
+    r"(?:the|these|this|your) (?:\w+ ){0,2}(?:passages?|context|documents?|documentation|sources?|texts?"
+    r"|excerpts?|information|results)(?: (?:you |that you )?(?:provided|given|gave me|shared|above))?"
+)
+_TOLD = r"(?:\w+ ){0,3}(?:information|details?|instructions|answer|mention)\b"
+# How a model that was given sources says that it does not know. What it concludes from that is a claim.
+_NOT_IN_THE_SOURCES = re.compile(
+    r"(?!.*, (?:so|and|which|yet) (?!i\b|please\b))(?:"
+    rf"{_SOURCES} (?:do|does|did)(?:n't| not) (?:\w+ly )?(?:mention|say|specify|state|discuss|address"
+    rf"|(?:provide|contain|include|give|have|offer) {_TOLD})"
+    rf"|{_SOURCES} (?:contains?|provides?|gives?|makes?|has|have) no {_TOLD}"
+    rf"|there(?: is|'s| are) no {_TOLD}.* in {_SOURCES}"
+    rf"|[^,]* (?:is|are)(?:n't| not) (?:\w+ly )?(?:mentioned|specified|stated|discussed) in {_SOURCES}\W*$)"
+)
+_BARE_CITATIONS = re.compile(
+    r"(?:sources?|references?|citations?):(?:\W|and|passages?|documents?|sources?|\b\d\d?\b)*$"
+)
 # A refusal often goes on to guess, and the guess is a claim.
 _TURN = re.compile(
     r"[;:—–]|\s-\s|\b(?:but|however|although|though|because|since|except|probably|maybe)\b"
@@ -55,8 +72,11 @@ def _gist(text: str) -> str:
 def is_chatter(sentence: str) -> bool:
     if _QUESTION.search(sentence) and not _QUESTION_TAG.search(sentence):
         return True
-    parts = (_gist(part) for part in _TURN.split(_gist(sentence)))
-    return all(not any(map(str.isalnum, part)) or _NOT_AN_ASSERTION.match(part) for part in parts)
+    gist = _gist(sentence)
+    return bool(_BARE_CITATIONS.match(gist)) or all(
+        not any(map(str.isalnum, part)) or _NOT_AN_ASSERTION.match(part) or _NOT_IN_THE_SOURCES.match(part)
+        for part in map(_gist, _TURN.split(gist))
+    )
 
 
 def only_introduces(sentence: str) -> bool:

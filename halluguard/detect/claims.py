@@ -20,6 +20,8 @@ _REFERS_BACK = re.compile(
     re.IGNORECASE,
 )
 _ASSERTS = re.compile(r"(?!wh|how)(?:.* (?:is|are|was|were|has|have|will) |.*: *[^\w\s]?\d)", re.IGNORECASE)
+# The splitter takes a unit of one letter, and "no", for an abbreviation.
+_MISSED_END = re.compile(r"(?:\d ?[a-z]|/[a-z]| no)\. +(?=[A-Z][a-z])")
 # All that is left if it fits; or else up to a comma, a space or the limit.
 _PIECE = re.compile(
     rf"\S.{{0,{_LONGEST_CLAIM - 1}}}$|\S.{{200,{_LONGEST_CLAIM - 2}}}[,;](?=\s)"
@@ -50,7 +52,8 @@ def refers_back(sentence: str) -> bool:
 
 def sentences(text: str) -> Iterator[tuple[int, int]]:
     """Yield the offsets of each sentence; a run-on comes in pieces."""
-    for found in sentencex.get_sentence_boundaries("en", re.sub("[\r\n\ud800-\udfff]", " ", text)):
+    plain = _MISSED_END.sub(lambda end: end[0].replace(".", "!"), re.sub("[\r\n\ud800-\udfff]", " ", text))
+    for found in sentencex.get_sentence_boundaries("en", plain):
         start = found["start_index"]
         for piece in _PIECE.finditer(text[start : found["end_index"]].rstrip()):
             yield start + piece.start(), start + piece.start() + len(piece[0].rstrip())

@@ -13,6 +13,7 @@ WINDOW_BYTES = 6000
 _CHUNK_BYTES = 700
 _CHUNKS_A_CLAIM = 3
 _PASSAGES_READ_WHOLE = 5
+_NEARBY_TERM = 0.3
 # In characters. Less is quick to index again, and more would hold too much memory.
 _KEPT_SIZES = range(2_000, 1_000_000)
 _KEPT_INDEXES = 4
@@ -92,18 +93,27 @@ class EvidenceIndex:
         }
         return [windows[group] for group in group_of]
 
-    def weights(self, claim: Span, asked: set[str]) -> dict[str, float]:
-        """How much each term says of whether a text bears on the claim."""
-        around = {term: self.rarity(term) / 2 for term in asked | meaningful_terms(claim.lead)}
-        return around | {term: self.rarity(term) for term in meaningful_terms(claim.statement)}
-
     def ranked(self, window: Window, claim: Span) -> list[Sentence]:
         """The window's sentences, those that share most with the claim first."""
-        weights = self.weights(claim, set())
+        weights = self._weights(claim, set())
         return sorted(
             window.sentences,
             key=lambda found: -math.fsum(weights[term] for term in found.terms & weights.keys()),
         )
+
+    def by_bearing(self, window: Window, claim: Span, asked: set[str]) -> list[Sentence]:
+        """As `ranked`, with some credit for the terms of the sentence before and of the one leant on.
+
+        A wrong value shares no term with the right one, which often stands just behind its subject.
+        """
+        weights, scores = self._weights(claim, asked), {}
+        for previous, sentence in zip((None, *window.sentences), window.sentences, strict=False):
+            own = sentence.terms & weights.keys()
+            nearby = [other.terms & weights.keys() for other in (previous, sentence.leans_on) if other]
+            scores[sentence] = math.fsum(
+                weights[term] * (1 if term in own else _NEARBY_TERM) for term in own.union(*nearby)
+            )
+        return sorted(scores, key=lambda sentence: -scores[sentence])
 
     @cached_property
     def _whole(self) -> Window | None:
@@ -135,9 +145,14 @@ class EvidenceIndex:
     def _chunk_bytes(self, chunks: Iterable[int]) -> int:
         return sum(self._chunks[index].size for index in chunks)
 
+    def _weights(self, claim: Span, asked: set[str]) -> dict[str, float]:
+        """How much each term says of whether a text bears on the claim."""
+        around = {term: self.rarity(term) / 2 for term in asked | meaningful_terms(claim.lead)}
+        return around | {term: self.rarity(term) for term in meaningful_terms(claim.statement)}
+
     def _best_chunks(self, claim: Span, asked: set[str], from_each_passage: bool) -> set[int]:
         scores: dict[int, float] = defaultdict(float)
-        for term, weight in sorted(self.weights(claim, asked).items()):
+        for term, weight in sorted(self._weights(claim, asked).items()):
             for index in self._chunks_with.get(term, ()):
                 scores[index] += weight
         ranking = sorted(scores, key=lambda index: (-scores[index], index)) or [0]

@@ -1,7 +1,7 @@
 """Choose the sentences of a window that bear on an answer, because reading evidence is most of a check."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from halluguard.detect.claims import Span
@@ -12,7 +12,6 @@ from halluguard.detect.words import meaningful_terms
 _FEWEST_BYTES = 1000
 _CLOSEST = 2
 _FOR_OTHER_TERMS = 2
-_NEARBY_TERM = 0.3
 # Above this share, the gaps are not worth what they save.
 _LARGEST_SHARE = 0.85
 
@@ -22,7 +21,7 @@ def excerpt(index: EvidenceIndex, window: Window, claims: Sequence[Span], questi
     if window.size * _LARGEST_SHARE <= _FEWEST_BYTES:
         return window
     asked = meaningful_terms(question)
-    rankings = [_ranking(window, index.weights(claim, asked)) for claim in claims]
+    rankings = [index.by_bearing(window, claim, asked) for claim in claims]
     chosen = {
         kept
         for claim, ranking in zip(claims, rankings, strict=True)
@@ -35,19 +34,6 @@ def excerpt(index: EvidenceIndex, window: Window, claims: Sequence[Span], questi
         chosen.update(sentence.with_setting)
     shorter = Window(tuple(sorted(chosen, key=lambda sentence: (sentence.passage, sentence.place))))
     return shorter if shorter.size <= window.size * _LARGEST_SHARE else window
-
-
-def _ranking(window: Window, weights: Mapping[str, float]) -> list[Sentence]:
-    """A wrong value shares no term with the right one, which often stands just behind its subject."""
-    shared = {sentence: sentence.terms & weights.keys() for sentence in window.sentences}
-    scores = {}
-    for previous, sentence in zip((None, *window.sentences), window.sentences, strict=False):
-        nearby = [other.terms & weights.keys() for other in (previous, sentence.leans_on) if other]
-        own = shared[sentence]
-        scores[sentence] = math.fsum(
-            weights[term] * (1 if term in own else _NEARBY_TERM) for term in own.union(*nearby)
-        )
-    return sorted(scores, key=lambda sentence: -scores[sentence])
 
 
 def _needed(index: EvidenceIndex, claim: Span, ranking: Sequence[Sentence]) -> Iterator[Sentence]:

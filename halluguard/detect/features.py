@@ -108,16 +108,15 @@ def extract(projection: Projection | Scaling, step: Sequence[tuple[Task, Reading
         wording = overlap.measure(task.claim, task.index, task.window)
         by_word = _by_token(wording, reading.offsets).to(states, non_blocking=True)
         tokens = torch.cat([states, aligned.matches, aligned.by_token, by_word], dim=1)
-        evidence = Evidence(wording.closest.passage, wording.closest.text)
         measures = torch.cat([aligned.whole, torch.tensor(wording.whole).to(states, non_blocking=True)])
-        features.append(Features(summary, measures, tokens, evidence))
+        features.append(Features(summary, measures, tokens, _closest(task)))
     return features
 
 
 def _closest(task: Task) -> Evidence | None:
     if task.index is None or task.window is None:
         return None
-    closest = overlap.measure(task.claim, task.index, task.window).closest
+    closest = task.index.by_bearing(task.window, task.claim, set())[0]
     return Evidence(closest.passage, closest.text)
 
 

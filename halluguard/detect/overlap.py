@@ -23,7 +23,6 @@ class Overlap(NamedTuple):
     words: list[Word]
     by_word: list[list[float]]
     whole: list[float]
-    closest: Sentence
 
 
 def measure(claim: Span, index: EvidenceIndex, window: Window) -> Overlap:
@@ -34,7 +33,7 @@ def measure(claim: Span, index: EvidenceIndex, window: Window) -> Overlap:
         _word_measures(words, place, company, index, window, closest, rivals[words[place].kind])
         for place, company in enumerate(companies(words))
     ]
-    return Overlap(words, by_word, _claim_measures(words, index, window, closest), closest[0])
+    return Overlap(words, by_word, _claim_measures(words, index, window, closest))
 
 
 def _occurs(word: Word, terms: frozenset[str] | set[str]) -> bool:

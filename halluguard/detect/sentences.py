@@ -87,7 +87,8 @@ def size_of(text: str) -> int:
 
 
 def find_sentences(passage: int, text: str) -> Iterator[Sentence]:
-    first = heading = opener = antecedent = None
+    antecedent: Sentence | None = None
+    first = heading = opener = antecedent
     for place, (own, opens_line, is_heading, table_header) in enumerate(_pieces(text)):
         is_pronominal = not is_heading and refers_back(own)
         setting = first if is_heading else heading or first

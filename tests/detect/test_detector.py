@@ -52,6 +52,12 @@ def test_a_changed_number_is_flagged_among_any_passages(detector, others):
     assert detector.check("It is **410** m long.", context=passages).verdict == "passed"
 
 
+def test_the_evidence_is_the_sentence_that_holds_the_value_not_only_the_subject(detector):
+    context = "The Orla bridge opened in 1962. It is 410 m long."
+    [claim] = detector.check("The Orla bridge is 940 m long.", context=context).claims
+    assert claim.evidence.text == "It is 410 m long."
+
+
 def test_the_end_of_a_long_context_is_read(detector):
     context = " ".join([*unrelated(7200), BRIDGE])
     assert len(context.split()) > 50_000
