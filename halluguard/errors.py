@@ -15,6 +15,10 @@ class ModelError(HalluGuardError):
     """A local or hosted model could not be loaded or reached."""
 
 
+class SetupError(ModelError):
+    """A model's name, key, address or files are at fault, so other calls would fail in the same way."""
+
+
 class BusyError(HalluGuardError):
     """A queue for the models is full. The same call can succeed later."""
 

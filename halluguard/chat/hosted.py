@@ -9,7 +9,7 @@ import tenacity
 from halluguard.chat.draws import UNCACHED, resampled
 from halluguard.chat.litellm_import import import_litellm
 from halluguard.chat.protocol import Message, Reply
-from halluguard.errors import InputError, ModelError
+from halluguard.errors import InputError, ModelError, SetupError
 
 _LONGEST_WAIT = 30.0
 _BACKOFF = tenacity.wait_random_exponential(multiplier=0.5, max=8)
@@ -45,30 +45,38 @@ class HostedChatModel:
         try:
             response = retrying(litellm.completion, self.name, [dict(item) for item in messages], **options)
         except Exception as error:
-            raise ModelError(self._advice(error)) from error
+            raise self._explained(error) from error
         choice, usage = response.choices[0], response.usage
         text, truncated = choice.message.content or "", choice.finish_reason == "length"
         return Reply(text, usage.prompt_tokens, usage.completion_tokens, truncated, response.id)
 
-    def _advice(self, error: Exception) -> str:
-        status, detail = getattr(error, "status_code", None), str(error).strip().partition("\n")[0][:300]
+    def _explained(self, error: Exception) -> ModelError:
+        name, status = self.name, getattr(error, "status_code", None)
+        detail = str(error).strip().partition("\n")[0][:300]
         if "LLM Provider NOT provided" in detail:
-            return f"Unknown model {self.name!r}: give a LiteLLM name with its provider, as in openai/NAME."
+            return SetupError(
+                f"Unknown model {name!r}: give a LiteLLM name with its provider, as in openai/NAME."
+            )
         if _NO_KEY.search(detail):
-            return f"No API key for {self.name}: set {self._key_name()}."
+            return SetupError(f"No API key for {name}: set {self._key_name()}.")
         if status in (401, 403):
-            return f"The key for {self.name} is missing or was refused: check {self._key_name()}."
+            kind = SetupError if status == 401 else ModelError  # A 403 can be for one prompt.
+            return kind(f"The key for {name} is missing or was refused: check {self._key_name()}.")
         if status == 404:
-            return f"The provider has no model {self.name!r}: check the name and the base URL."
+            return SetupError(f"The provider has no model {name!r}: check the name and the base URL.")
         if status == 429:
-            return f"{self.name} is over its rate limit or quota: wait, or check the account's billing."
+            return ModelError(
+                f"{name} is over its rate limit or quota: wait, or check the account's billing."
+            )
         if status == 408:
-            return f"{self.name} did not answer in time: try again, or raise the timeout."
+            return ModelError(f"{name} did not answer in time: try again, or raise the timeout.")
         if _NO_CONNECTION.search(detail):
-            return f"Cannot reach {self.name}: check the network and the base URL, or use the local model."
+            return SetupError(
+                f"Cannot reach {name}: check the network and the base URL, or use the local model."
+            )
         if _may_pass(error):
-            return f"The server of {self.name} failed ({detail}): try again later."
-        return f"{self.name} refused the request ({detail}): change the prompt or the options."
+            return ModelError(f"The server of {name} failed ({detail}): try again later.")
+        return ModelError(f"{name} refused the request ({detail}): change the prompt or the options.")
 
     def _key_name(self) -> str:
         provider = import_litellm().get_llm_provider(self.name)[1]

@@ -1,21 +1,15 @@
 """A chat model as a run uses it: at temperature 0, patient with rate limits, and with a price."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from halluguard.chat import ChatModel, HostedChatModel, LocalChatModel, Message, Reply
 from halluguard.chat.litellm_import import import_litellm
-from halluguard.errors import InputError, ModelError
+from halluguard.errors import InputError, SetupError
 from halluguard.evaluate.folder import RunStopped
 
 _ATTEMPTS = 5
-# How `HostedChatModel` and the local loader word a fault that every other row would meet too.
-_LASTING = re.compile(
-    r"Unknown model|No API key|The key for|The provider has no model|Cannot (?:reach|get|load|download)"
-    r"|\S+ is not on this machine"
-)
 
 
 @dataclass(frozen=True)
@@ -75,9 +69,9 @@ class Model:
     def complete(self, messages: Sequence[Message], *, temperature: float | None = None) -> Reply:
         try:
             reply = self._chat.complete(messages, temperature=temperature or 0.0)
-        except ModelError as error:
-            # A model that has answered before may be back for the next row, and a 403 can be for one prompt.
-            if _LASTING.match(str(error)) and not self._has_answered and status_of(error) != 403:
+        except SetupError as error:
+            # A model that has answered before may be back for the next row.
+            if not self._has_answered:
                 raise RunStopped(str(error)) from error.__cause__
             raise
         self._has_answered = True

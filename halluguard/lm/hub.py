@@ -8,7 +8,7 @@ from pathlib import Path
 import huggingface_hub
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
 
-from halluguard.errors import ModelError
+from halluguard.errors import SetupError
 
 
 def download(
@@ -36,14 +36,14 @@ def download(
                 return folder
         return Path(snapshot())
     except LocalEntryNotFoundError as error:
-        raise ModelError(
+        raise SetupError(
             f"{name} is not on this machine and huggingface.co cannot be reached: "
             "connect once to download it, or point HF_HOME at a cache that holds it."
         ) from error
     except (HfHubHTTPError, HFValidationError) as error:
-        raise ModelError(
+        raise SetupError(
             f"Cannot get the {what} {name!r} from huggingface.co: "
             "check its name, or set HF_TOKEN if it is gated."
         ) from error
     except OSError as error:
-        raise ModelError(f"Cannot download {name} ({error}): free some space, or set HF_HOME.") from error
+        raise SetupError(f"Cannot download {name} ({error}): free some space, or set HF_HOME.") from error

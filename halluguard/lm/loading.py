@@ -11,7 +11,7 @@ import torch
 import transformers
 from safetensors import SafetensorError, safe_open
 
-from halluguard.errors import ModelError
+from halluguard.errors import ModelError, SetupError
 from halluguard.lm.bitsandbytes_import import import_bitsandbytes
 from halluguard.lm.hardware import compute_dtype
 from halluguard.lm.hub import download
@@ -49,7 +49,7 @@ def loading_from(folder: Path) -> Iterator[None]:
         ) from error
     except (OSError, ValueError, SafetensorError) as error:
         cause = str(error).partition("\n")[0]
-        raise ModelError(f"Cannot load the model in {folder}: {cause} Download it again.") from error
+        raise SetupError(f"Cannot load the model in {folder}: {cause} Download it again.") from error
     finally:
         transformers.logging.set_tqdm_hook(previous_hook)
         transformers.logging.set_verbosity(verbosity)

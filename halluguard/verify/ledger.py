@@ -95,7 +95,7 @@ class Ledger:
         told = str(cause) if isinstance(cause, str | OutOfTimeError) else f"{_kind(cause)}."
         self.problems.append(f"{step}: {told}")
         trace = cause if isinstance(cause, Exception) and logger.isEnabledFor(logging.DEBUG) else None
-        logger.warning("%s", self.problems[-1], exc_info=trace)
+        logger.warning("Verification met a problem at its step %s", self.problems[-1], exc_info=trace)
 
 
 def _kind(error: Exception) -> str:

@@ -8,8 +8,9 @@ from contextlib import closing
 
 import pytest
 
-from halluguard import Basis, Check, Claim, Guard, InputError, ModelError, Verdict
+from halluguard import Basis, Check, Claim, Guard, InputError, Verdict
 from halluguard.detect.probe import SHIPPED, load_probes
+from halluguard.errors import SetupError
 from halluguard.evaluate import BUILTIN_ARMS, RunStopped, evaluate
 from halluguard.evaluate.builtin_arms import REFINERS, BuiltinArms
 from halluguard.evaluate.folder import open_folder
@@ -66,7 +67,7 @@ def test_every_builtin_arm_runs_and_is_charged_as_if_alone(run):
 
 def test_an_arm_whose_part_is_missing_fails_its_rows_and_no_others(run, monkeypatch, caplog):
     def refine(*_, **__):
-        raise ModelError("Cannot get the model.")
+        raise SetupError("Cannot get the model.")
 
     monkeypatch.setattr(fakes.Refiner, "refine", refine)
     monkeypatch.setattr(Detector, "check", refine)
