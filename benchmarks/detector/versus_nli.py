@@ -1,6 +1,6 @@
 """Time a check against context beside sentence-by-sentence NLI, and score both on the same rows.
 
-python -m benchmarks.detector.versus_nli DATA [--rows 30]
+python -m benchmarks.detector.versus_nli DATA [--rows 30] [--also int8]
 
 Each RAGTruth source gives one answer, so no reading of a document is ever reused.
 """
@@ -54,6 +54,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--rows", type=int, default=30, help="of each of the three tasks")
     parser.add_argument("--split", choices=["train", "test"], default="test")
+    parser.add_argument("--also", action="append", default=[], help="a further precision for NLI")
     options = parser.parse_args()
     examples = [
         example
@@ -67,8 +68,10 @@ def main() -> None:
     encoder = partial(Encoder, NLI_MODEL, "AutoModelForSequenceClassification", None, None)
     ways = {
         f"`check`, {precision}": lambda example: detector.check(**example.row(Basis.CONTEXT)).risk or 0,
-        "NLI, whole context, fp32": partial(by_nli, encoder("fp32"), whole_context),
-        f"NLI, whole context, {precision}": partial(by_nli, encoder(precision), whole_context),
+        **{
+            f"NLI, whole context, {each}": partial(by_nli, encoder(each), whole_context)
+            for each in dict.fromkeys(["fp32", precision, *options.also])
+        },
         f"NLI, three closest sentences, {precision}": partial(
             by_nli, encoder(precision), lambda _, task: closest_premises(task, "")
         ),
