@@ -1,5 +1,7 @@
 """Assemble the commands, and turn every deliberate error into one line and a status."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -49,6 +51,8 @@ def _options(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Collecting torch's and transformers' objects would delay the exit by a second.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
