@@ -1,6 +1,6 @@
 """Compare RAGTruth QA given as `context` with the same passages pasted into a chat message.
 
-python -m benchmarks.detector.pasted_sources DATA [--int8]
+python -m benchmarks.detector.pasted_sources DATA [--precision int8]
 """
 
 import argparse
@@ -36,9 +36,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--cache", type=Path, default=DEFAULT_CACHE)
-    parser.add_argument("--int8", action="store_true")
+    parser.add_argument("--precision")
     options = parser.parse_args()
-    detector = CachedDetector(options.cache, "int8" if options.int8 else None)
+    detector = CachedDetector(options.cache, options.precision)
     examples = ragtruth(options.data, "test", "qa")
     arms = {
         "explicit context": [example.row(Basis.CONTEXT) for example in examples],

@@ -1,6 +1,6 @@
 """Measure the shipped probes on test rows, beside four baselines, and print the tables of docs/results.md.
 
-python -m benchmarks.detector.quality DATA [--int8] [--quick] [--basis context]
+python -m benchmarks.detector.quality DATA [--precision int8] [--quick] [--basis context]
 """
 
 import argparse
@@ -204,14 +204,14 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--basis", type=Basis, action="append")
     parser.add_argument("--cache", type=Path, default=DEFAULT_CACHE)
-    parser.add_argument("--int8", action="store_true")
+    parser.add_argument("--precision", help="by default what is fast here; int8 applies to NLI too")
     parser.add_argument("--quick", action="store_true", help="leave out the baselines that need a model")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
     kind = CachedDetector if options.quick else RecordedDetector
-    detector = kind(options.cache, "int8" if options.int8 else None)
+    detector = kind(options.cache, options.precision)
     for basis in options.basis or Basis:
-        nli = None if options.quick else Nli(options.cache, basis, options.int8)
+        nli = None if options.quick else Nli(options.cache, basis, options.precision == "int8")
         report(basis, judge(detector, nli, held_back(options.data, basis), basis))
 
 
