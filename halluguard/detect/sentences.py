@@ -10,6 +10,7 @@ from halluguard.detect.claims import refers_back, sentences
 from halluguard.detect.words import Word, companies, find_words
 
 _LONGEST_ROW = 700
+_LONGEST_SETTING = 8
 # Marked as one, or a few words that hold no value and end no sentence.
 _HEADING = re.compile(r"#+ .{1,100}|\*\*[^*]{1,100}\*\*|.{1,100}:|[^\W\d][^\d:;.!?]{0,60}")
 
@@ -40,8 +41,11 @@ class Sentence:
 
     @cached_property
     def with_setting(self) -> tuple["Sentence", ...]:
-        """Itself, and all that it leans on."""
-        return (self, *self.leans_on.with_setting) if self.leans_on else (self,)
+        """Itself, and what it leans on. Where each line opens with a pronoun, that has no end."""
+        chain = [self]
+        while chain[-1].leans_on and len(chain) <= _LONGEST_SETTING:
+            chain.append(chain[-1].leans_on)
+        return tuple(chain)
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,6 +59,13 @@ def test_a_gap_inside_a_paragraph_breaks_the_line():
     assert "\nThe Orla bridge" in read_for("The Orla bridge is old.", among_filler(BRIDGE, " "))
 
 
+def test_a_long_chain_of_pronouns_is_not_followed_to_its_start():
+    context = "".join(f"It is checked. Valve {number} is open.\n" for number in range(3000))
+    text = read_for("Valve 2900 is shut.", context)
+    assert "Valve 2900 is open." in text
+    assert len(text) < 2000
+
+
 def test_samples_are_read_whole():
     [task] = tasks("The bridge is long.", samples=[among_filler(BRIDGE)])
     assert task.excerpt is task.window
