@@ -13,6 +13,8 @@ _ZERO = 128
 # One short of the largest, because a scale in bf16 may be rounded down.
 _RANGE = 126
 _USUAL_ROWS = 64
+# Larger temporaries cost more in page faults than in arithmetic.
+_ROWS_ROUNDED_AT_ONCE = 256
 
 
 @cache
@@ -75,7 +77,9 @@ class Int8Linear(nn.Module):
     def __init__(self, linear: nn.Linear, last_input: _LastInput, dtype: torch.dtype) -> None:
         super().__init__()
         self._last_input = last_input
-        weight, steps = _to_bytes(linear.weight.detach().to(dtype), _weight_range())
+        pieces = linear.weight.detach().split(_ROWS_ROUNDED_AT_ONCE)
+        parts = [_to_bytes(rows.to(dtype), _weight_range()) for rows in pieces]
+        weight, steps = map(torch.cat, zip(*parts, strict=True))
         self._weight = _Int8Weight(
             weight.sub_(_ZERO).view(torch.int8), steps.float().flatten() / _block(linear.in_features)
         )
