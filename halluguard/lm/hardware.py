@@ -58,7 +58,9 @@ def _fastest_float(device: torch.device) -> Precision:
 
 def has_cpu_bf16(device: torch.device) -> bool:
     capabilities = torch.cpu.get_capabilities()
-    return device.type == "cpu" and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+    is_native = device.type == "cpu" and (capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+    # ONEDNN_MAX_CPU_ISA can forbid instructions that the CPU has.
+    return bool(is_native and torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
 def has_vector_bf16(device: torch.device) -> bool:

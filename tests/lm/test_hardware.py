@@ -19,7 +19,14 @@ CPU = torch.device("cpu")
 )
 def test_precision_follows_the_cpu_and_the_model(monkeypatch, capabilities, chosen):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: dict.fromkeys(capabilities, True))
+    monkeypatch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: True)
     assert [choose_precision(CPU, model=name) for name in ("some/model", SMALL_MODEL, LARGE_MODEL)] == chosen
+
+
+def test_bf16_is_not_chosen_where_onednn_may_not_use_it(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True, "avx512_bf16": True})
+    monkeypatch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: False)
+    assert choose_precision(CPU, model=SMALL_MODEL) == "int8"
 
 
 @pytest.mark.parametrize("accelerator", ["cuda", "mps", None])
