@@ -70,12 +70,22 @@ def _gist(text: str) -> str:
 
 
 def is_chatter(sentence: str) -> bool:
+    return _says_only(sentence, _NOT_AN_ASSERTION)
+
+
+def holds_no_claim(sentence: str) -> bool:
+    """Chatter, or a remark on the sources: that is part of an answer, but no evidence can bear it out."""
+    return bool(_BARE_CITATIONS.match(_gist(sentence))) or _says_only(
+        sentence, _NOT_AN_ASSERTION, _NOT_IN_THE_SOURCES
+    )
+
+
+def _says_only(sentence: str, *phrases: re.Pattern[str]) -> bool:
     if _QUESTION.search(sentence) and not _QUESTION_TAG.search(sentence):
         return True
-    gist = _gist(sentence)
-    return bool(_BARE_CITATIONS.match(gist)) or all(
-        not any(map(str.isalnum, part)) or _NOT_AN_ASSERTION.match(part) or _NOT_IN_THE_SOURCES.match(part)
-        for part in map(_gist, _TURN.split(gist))
+    parts = (_gist(part) for part in _TURN.split(_gist(sentence)))
+    return all(
+        not any(map(str.isalnum, part)) or any(phrase.match(part) for phrase in phrases) for part in parts
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import sentencex
 
 from halluguard.detect.blocks import Block, find_blocks
-from halluguard.detect.chatter import is_chatter, only_introduces
+from halluguard.detect.chatter import holds_no_claim, only_introduces
 
 _LONGEST_CLAIM = 600
 _LEAD_WORDS = 14
@@ -72,7 +72,7 @@ def find_claims(answer: str) -> list[Span]:
         for index, (start, end) in enumerate(_pieces(answer, block)):
             whole_row = _is_short_row(block)
             statement = without_markup(block.cells if whole_row else answer[start:end])
-            if not any(map(str.isalnum, statement)) or (is_chatter(statement) and not whole_row):
+            if not any(map(str.isalnum, statement)) or (holds_no_claim(statement) and not whole_row):
                 continue
             if only_introduces(statement) or (block.kind == "heading" and _is_title(statement)):
                 titles.append(Span(start, end, statement))

@@ -53,10 +53,10 @@ def test_questions_are_looked_up_and_answered_at_once_each_with_its_own_sources(
     def answer(messages):
         together.wait()
         prompt = messages[0]["content"]
-        return f"Passages found: {prompt.count('about')}. Draft: {WRONG in prompt}."
+        return f"Sources: {prompt.count('about')}. Draft: {WRONG in prompt}."
 
     result = CoVe(retriever=retriever).run(ScriptedModel(PLAN, answer, answer, RIGHT), "Describe it.", WRONG)
-    assert result.verification_answers == ("Passages found: 1. Draft: False.",) * 2
+    assert result.verification_answers == ("Sources: 1. Draft: False.",) * 2
     assert (result.baseline_response, result.calls) == (WRONG, 4)
 
 

@@ -57,6 +57,8 @@ def test_talk_around_an_answer_is_cut(reply, expected):
     "answer",
     [
         "I don't know.",
+        "The sources do not mention its length.",
+        "The length is not specified in the given text.",
         '{"city": "Oslo?"}',
         "Here are the steps:\n\n1. Cut.\n2. Fold.",
         "```\nls\n\nok\n```",
