@@ -57,7 +57,7 @@ def loading_from(folder: Path) -> Iterator[None]:
 
 def load_network(folder: Path, depth: int, device: torch.device, precision: Precision) -> Any:
     """Build the causal model in `folder` with its first `depth` layers."""
-    dtype = compute_dtype(device, precision)
+    dtype = computes_in = compute_dtype(device, precision)
     with loading_from(folder):
         config = transformers.AutoConfig.from_pretrained(folder)
         if precision == "int8" and config.dtype == torch.bfloat16:
@@ -86,8 +86,8 @@ def load_network(folder: Path, depth: int, device: torch.device, precision: Prec
         )
     weights.clear()
     if precision == "int8":
-        convert_to_int8(decoder_layers(network), compute_dtype(device, precision))
-        if dtype != compute_dtype(device, precision):
+        convert_to_int8(decoder_layers(network), computes_in)
+        if dtype != computes_in:
             network.float()
     return network.eval().requires_grad_(False)
 

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, seed, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.detect.test_plan import BRIDGE, tasks
@@ -71,8 +71,7 @@ def test_samples_are_read_whole():
     assert task.excerpt is task.window
 
 
-@seed(0)
-@settings(max_examples=30, deadline=None)
+@settings(derandomize=True, max_examples=30, deadline=None)
 @given(st.lists(st.sampled_from([*FILLER, BRIDGE, "It is.", "# Paths", "| a | b |", "\n"]), max_size=150))
 def test_an_excerpt_keeps_the_order_and_is_never_larger(pieces):
     [task] = tasks("It has 7 shrubs.", context=" ".join([BRIDGE, *pieces]))
